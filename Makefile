@@ -1,0 +1,40 @@
+# `make book` and `make test` need only Python 3.11 or later: they create .venv themselves.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: book test lint peers bench lock clean
+
+book: $(READY)
+	$(BIN)/eurlex-study book $(if $(CORPUS),--corpus "$(CORPUS)")
+
+test: lint
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Omikuji and napkinXC have no wheels for some platforms, so only the benchmark installs them.
+peers: $(READY)
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[bench]"
+
+bench: peers
+	$(BIN)/eurlex-study bench
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" --extra book --extra dask --extra dev \
+		--output-file requirements.lock pyproject.toml
+
+clean:
+	rm -rf _build dist
+
+$(READY): pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "eurlex-study needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,4 @@
+from eurlex_study.cli import main
+
+if __name__ == "__main__":
+    main()

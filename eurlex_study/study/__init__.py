@@ -1,0 +1,1 @@
+"""Experiments: folds, runs, result tables, cost models, figures, the benchmark and the book."""

@@ -1,0 +1,37 @@
+"""Settings for every test: no downloads, a cache of their own, and seeded property tests."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EURLEX_STUDY_OFFLINE", "1")
+        if "EURLEX_STUDY_CACHE" not in os.environ:
+            patch.setenv("EURLEX_STUDY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of the real corpora."""
+    folder = os.environ.get("EURLEX_STUDY_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs the real corpora: set EURLEX_STUDY_DATA to their folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def samples(real_data):
+    """The folder of public sample files."""
+    folder = real_data.parent / "samples"
+    if not folder.is_dir():
+        pytest.skip("needs the public sample files, in a folder 'samples' beside EURLEX_STUDY_DATA")
+    return folder
