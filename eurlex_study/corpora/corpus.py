@@ -1,10 +1,20 @@
 """The form in which every reader and every registered corpus delivers its documents."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import hashlib
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
+
+from eurlex_study.errors import InputError
+
+
+class CorpusUnavailable(InputError):
+    """A registered corpus is neither on this machine nor to be downloaded."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,3 +47,108 @@ class Corpus:
     """The identifiers of each label's broader terms, which need not be labels themselves."""
     term_names: Mapping[str, str] = field(default_factory=dict)
     """The names of the terms in `broader`."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Corpus {self.title}: {len(self):,} documents, {len(self.label_ids):,} labels>"
+
+    @property
+    def title(self) -> str:
+        """The name to show, such as `demo (eurovoc, generated)`."""
+        notes = [note for note in (self.view, self.generated and "generated") if note]
+        return f"{self.name} ({', '.join(notes)})" if notes else self.name
+
+    def subset(self, rows: Any) -> "Corpus":
+        """Select documents by index, mask or slice. All labels stay; `split` and `folds` go."""
+        if not isinstance(rows, slice) and len(rows) == 0:
+            rows = slice(0)
+        rows = np.arange(len(self))[rows if isinstance(rows, slice) else np.asarray(rows)]
+        return replace(
+            self,
+            ids=[self.ids[row] for row in rows],
+            Y=self.Y[rows],
+            texts=None if self.texts is None else [self.texts[row] for row in rows],
+            X=None if self.X is None else self.X[rows],
+            dates=None if self.dates is None else self.dates[rows],
+            split=None,
+            folds=(),
+        )
+
+    def label_sets(self) -> list[list[str]]:
+        """The identifiers of each document's labels."""
+        Y = _canonical(self.Y)
+        return [[self.label_ids[j] for j in Y.indices[a:b]] for a, b in pairwise(Y.indptr)]
+
+    def checksum(self) -> str:
+        """The SHA-256 of all that a result depends on: documents, labels, dates and split."""
+        digest = hashlib.sha256(json.dumps([self.ids, self.label_ids, self.stemmed]).encode())
+        for text in self.texts or ():
+            digest.update(text.encode(errors="surrogatepass") + b"\xff")
+        arrays = [*(self.split or ()), *([] if self.dates is None else [self.dates])]
+        for matrix in (_canonical(M) for M in (self.Y, self.X) if M is not None):
+            arrays += [np.array(matrix.shape), matrix.indptr, matrix.indices, matrix.data]
+        for array in arrays:
+            digest.update(np.asarray(array).astype("<f8").tobytes() + b"\xff")
+        return digest.hexdigest()
+
+    def statistics(self) -> dict[str, Any]:
+        """The figures of the paper's Table 1.
+
+        Returns
+        -------
+        dict
+            `documents`, `features` (None for texts), `labels`, `cardinality` (mean labels per
+            document), `density` (that as a fraction of all labels), `distinct` (label sets, the
+            empty one included) and `unlabelled` (documents without a label).
+        """
+        Y = _canonical(self.Y)
+        cardinality = Y.nnz / max(len(self), 1)
+        return {
+            "documents": len(self),
+            "features": None if self.X is None else self.X.shape[1],
+            "labels": Y.shape[1],
+            "cardinality": cardinality,
+            "density": cardinality / max(Y.shape[1], 1),
+            "distinct": len({Y.indices[a:b].tobytes() for a, b in pairwise(Y.indptr)}),
+            "unlabelled": int(np.sum(np.diff(Y.indptr) == 0)),
+        }
+
+
+def _canonical(matrix: csr_matrix) -> csr_matrix:
+    matrix = csr_matrix(matrix, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def label_fields(
+    label_sets: Sequence[Collection[str]],
+    names: Mapping[str, str] | None = None,
+    broader: Mapping[str, list[str]] | None = None,
+) -> dict[str, Any]:
+    """The label fields of a `Corpus`, from each document's labels. Columns are in sorted order.
+
+    Of `names` and `broader`, which may cover a whole thesaurus, only the labels that occur and
+    the terms above them are kept.
+    """
+    names, broader = names or {}, broader or {}
+    ids = sorted({label for labels in label_sets for label in labels})
+    column = {label: j for j, label in enumerate(ids)}
+    rows = [sorted({column[label] for label in labels}) for labels in label_sets]
+    indices = np.array([j for row in rows for j in row], dtype=np.int32)
+    indptr = np.cumsum([0, *map(len, rows)])
+    above: dict[str, list[str]] = {}
+    terms = list(ids)
+    for term in terms:
+        if term not in above and broader.get(term):
+            above[term] = list(broader[term])
+            terms += above[term]
+    return {
+        "Y": csr_matrix((np.ones(len(indices), np.int8), indices, indptr), (len(rows), len(ids))),
+        "label_ids": ids,
+        "label_names": [names.get(label, label) for label in ids],
+        "broader": above,
+        "term_names": {term: names.get(term, term) for term in terms} if above else {},
+    }
