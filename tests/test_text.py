@@ -1,0 +1,166 @@
+import math
+import pickle
+import subprocess
+import sys
+import tracemalloc
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from eurlex_study import InputError, TextVectorizer
+from eurlex_study.text import smart_stop_words
+
+TEXTS = [
+    "Council Regulation on imports of olive oil, and on olives",
+    "Council Directive 91/250/EEC on the protection of computer programs",
+    "Council Decision on importing computers",
+]
+WORDS = ["oil", "Oils", "the", "fish", "fishing", "quota", "1991", "wine", "duty", "duties"]
+corpora = st.lists(st.lists(st.sampled_from(WORDS)).map(" ".join), max_size=8)
+
+
+@pytest.mark.parametrize(
+    ("settings", "text", "terms"),
+    [
+        ({}, "The IMPORTS of olive-oil, 91/250/EEC", ["import", "oliv", "oil", "eec"]),
+        ({}, "ab1cd_ef 10 km² ½", ["ab", "cd", "ef", "km"]),
+        ({}, "dying skies possibly", ["dy", "ski", "possibl"]),  # Lucene's Porter, not nltk's own
+        ({}, "Café cafe\u0301", ["café", "café"]),
+        ({"stop_words": None}, "the oils", ["the", "oil"]),
+        ({"stop_words": ["Oils"]}, "the oils", ["the"]),
+        ({"language": None}, "the oils", ["the", "oils"]),
+        ({"language": "german"}, "die Verordnungen", ["die", "verordn"]),
+        ({"stemmed": True}, "agre us a1 agreed", ["agre", "us", "a1", "agreed"]),
+        ({"ngram_range": (1, 2)}, "imports of oil", ["import", "oil", "import oil"]),
+        ({"ngram_range": (3, 3)}, "imports of oil", []),
+        ({"token_pattern": r"[^\W_]+"}, "Directive 91/250", ["direct", "91", "250"]),
+    ],
+)
+def test_terms(settings, text, terms):
+    assert TextVectorizer(**settings).analyze(text) == terms
+
+
+def test_a_very_long_word_is_cut_as_in_lucene():
+    assert [len(term) for term in TextVectorizer().analyze("b" * 600)] == [255, 255, 90]
+
+
+def test_the_stop_list_is_smart():
+    assert len(smart_stop_words()) == 570  # "would" is listed twice
+    assert {"a", "accordingly", "zero"} <= smart_stop_words()
+
+
+@given(
+    corpora,
+    corpora,
+    st.sampled_from([None, 1, 3]),
+    st.sampled_from([None, "l1", "l2"]),
+    st.booleans(),
+)
+def test_weights_follow_the_protocol(train, test, max_features, norm, sublinear_tf):
+    train, test = [*train, "oil wine"], [*test, ""]
+    vectorizer = TextVectorizer(max_features, norm, sublinear_tf, ngram_range=(1, 2))
+    frequency = Counter(term for text in train for term in set(vectorizer.analyze(text)))
+    terms = sorted(sorted(frequency, key=lambda term: (-frequency[term], term))[:max_features])
+    expected = np.zeros((len(test), len(terms)))
+    for row, text in zip(expected, test, strict=True):
+        for column, term in enumerate(terms):
+            if n := vectorizer.analyze(text).count(term):
+                tf = 1 + math.log(n) if sublinear_tf else n
+                row[column] = tf * math.log(len(train) / frequency[term])
+        if norm and row.any():
+            row /= np.linalg.norm(row, int(norm[1]))
+
+    X = vectorizer.fit(train).transform(test)
+    assert list(vectorizer.get_feature_names_out()) == terms
+    assert (X.format, X.dtype) == ("csr", np.float32)
+    assert X.has_canonical_format and X.data.all()
+    np.testing.assert_allclose(X.toarray(), expected, rtol=1e-6)
+
+    counts = vectorizer.count(train + test)
+    from_counts = clone(vectorizer).fit(counts[: len(train)]).transform(counts[len(train) :])
+    assert np.array_equal(from_counts.toarray(), X.toarray())
+
+
+def test_a_value_of_the_authors_feature_files():
+    X = TextVectorizer(stemmed=True).fit_transform(["articl"] * 16313 + [""] * 1100)
+    assert X[0, 0] == pytest.approx(0.065255, abs=1e-6)
+
+
+def test_texts_without_known_words_keep_their_rows():
+    X = TextVectorizer(norm="l2").fit(TEXTS).transform(["", "of the", "olives", "zebra", "council"])
+    assert X.getnnz(axis=1).tolist() == [0, 0, 1, 0, 0]
+
+
+def test_min_df():
+    assert list(TextVectorizer(min_df=2).fit(TEXTS).vocabulary_) == ["comput", "council", "import"]
+
+
+@pytest.mark.parametrize("container", [iter, tuple, np.array, pd.Series])
+def test_any_column_of_texts(container):
+    X = TextVectorizer().fit_transform(container(TEXTS))
+    assert np.array_equal(X.toarray(), TextVectorizer().fit(TEXTS).transform(TEXTS).toarray())
+
+
+@pytest.mark.parametrize(
+    ("settings", "texts", "cause"),
+    [
+        ({}, "olive oil", "single"),
+        ({}, ["oil", None], "text 1 is not a string"),
+        ({}, pd.DataFrame({"text": TEXTS}), "one column"),
+        ({}, [], "empty"),
+        ({}, ["of the"], "only stop words"),
+        ({"min_df": 9}, TEXTS, "lower min_df"),
+        ({"min_df": 0.5}, TEXTS, "min_df must"),
+        ({"max_features": 0}, TEXTS, "max_features"),
+        ({"norm": "l3"}, TEXTS, "norm"),
+        ({"language": "klingon"}, TEXTS, "'french'"),
+        ({"stop_words": "english"}, TEXTS, "stop_words"),
+        ({"ngram_range": (2, 1)}, TEXTS, "ngram_range"),
+        ({"token_pattern": "("}, TEXTS, "token_pattern"),
+        ({"token_pattern": "(a)(b)"}, TEXTS, "one group"),
+        ({"language": None}, TextVectorizer().count(TEXTS), "another language"),
+    ],
+)
+def test_mistakes_are_named(settings, texts, cause):
+    with pytest.raises(InputError, match=cause):
+        TextVectorizer(**settings).fit(texts)
+
+
+def test_transform_before_fit():
+    with pytest.raises(NotFittedError):
+        TextVectorizer().transform(TEXTS)
+
+
+def test_in_a_grid_search():
+    texts, y = ["olive oil", "sea fish"] * 4, [0, 1] * 4
+    pipeline = make_pipeline(TextVectorizer(), RidgeClassifier())
+    search = GridSearchCV(pipeline, {"textvectorizer__norm": [None, "l2"]}, cv=2).fit(texts, y)
+    assert pickle.loads(pickle.dumps(search)).predict(["fishing", "oils"]).tolist() == [1, 0]
+
+
+def test_counting_does_not_hold_the_tokens():
+    text = " ".join(WORDS * 500)
+    vectorizer = TextVectorizer()
+    vectorizer.analyze(text)
+    tracemalloc.start()
+    vectorizer.count(text for _ in range(60))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60 * len(text) / 2
+
+
+def test_nltk_is_loaded_only_to_stem():
+    code = (
+        "import sys; from eurlex_study import TextVectorizer;"
+        "TextVectorizer(stemmed=True).fit(['a b']); print('nltk' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
