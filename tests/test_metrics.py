@@ -1,0 +1,153 @@
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import metrics as reference
+from sklearn.model_selection import KFold
+
+import eurlex_study
+from eurlex_study import InputError, metrics
+
+
+def problem(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.integers(2, 12), rng.integers(2, 20)
+    Y = rng.random(shape) < rng.choice([0, 0.2, 0.5, 1], (shape[0], 1))
+    return Y.astype(int), rng.normal(size=shape), (rng.random(shape) < 0.3).astype(int)
+
+
+@given(st.integers(0, 10_000))
+def test_agreement_with_scikit_learn(seed):
+    Y, scores, predicted = problem(seed)
+    micro = reference.precision_recall_fscore_support(
+        Y, predicted, average="micro", zero_division=0
+    )
+    expected = {
+        "ranking_loss": reference.label_ranking_loss(Y, scores),
+        "average_precision": reference.label_ranking_average_precision_score(Y, scores),
+        "hamming_loss": reference.hamming_loss(Y, predicted),
+        **dict(zip(["precision", "recall", "f1"], micro[:3], strict=True)),
+        **{f"ndcg_at_{k}": reference.ndcg_score(Y, scores, k=k) for k in (1, 3, 5)},
+    }
+    result = metrics.evaluate(Y, scores, predicted)
+    assert {name: result[name] for name in expected} == pytest.approx(expected)
+    assert metrics.evaluate(csr_array(Y), csr_array(scores), csr_matrix(predicted)) == result
+
+
+@given(st.integers(0, 10_000))
+def test_agreement_with_the_definitions(seed):
+    Y, scores, _ = problem(seed)
+    order = np.argsort(-scores, axis=1)
+    ranked = np.take_along_axis(Y, order, axis=1)
+    margins = [
+        max(0, max(np.flatnonzero(row), default=-1) - min(np.flatnonzero(1 - row), default=99))
+        for row in ranked
+    ]
+    precisions = {f"precision_at_{k}": ranked[:, :k].sum(axis=1).mean() / k for k in (1, 3, 5)}
+    expected = precisions | {
+        "is_error": np.mean([list(row) != sorted(row, reverse=True) for row in ranked]),
+        "one_error": 1 - ranked[:, 0].mean(),
+        "margin": np.mean(margins),
+        "break_even_f1": sum(row[: row.sum()].sum() for row in ranked) / max(Y.sum(), 1),
+    }
+    result = metrics.evaluate(Y, scores)
+    assert {name: result[name] for name in expected} == pytest.approx(expected)
+    assert metrics.top_k_precision(Y, order[:, :5]) == pytest.approx(precisions)
+
+
+def test_a_sort_order_is_not_a_rank():
+    assert metrics.evaluate([[0, 1, 0]], [[1, 3, 2]])["average_precision"] == 1
+
+
+@pytest.mark.parametrize("Y", [[[1, 0, 0]], [[0, 0, 1]]])
+def test_ties_do_not_follow_the_column_order(Y):
+    losses = [metrics.evaluate(Y, [[0, 0, 0]], None, seed)["ranking_loss"] for seed in range(600)]
+    assert np.mean(losses) == pytest.approx(0.5, abs=0.05)
+
+
+def test_every_order_of_a_tie_is_as_likely():
+    n = 20_000
+    Y, scores = [[1, 0, 1, 0, 0, 0, 1]] * n, [[1, 1, 1, 1, 1, 2, 0]] * n
+    outcomes = Counter(metrics.per_document(Y, scores)["average_precision"].round(9))
+    places = [(a, b) for a in range(2, 7) for b in range(a + 1, 7)]
+    expected = Counter(round((1 / a + 2 / b + 3 / 7) / 3, 9) for a, b in places)
+    assert {value: count / n for value, count in outcomes.items()} == pytest.approx(
+        {value: count / len(places) for value, count in expected.items()}, abs=0.01
+    )
+
+
+def test_only_the_given_seed_decides_ties():
+    Y, scores = np.eye(30), np.zeros((30, 30))
+    assert metrics.evaluate(Y, scores) == metrics.evaluate(Y, scores)
+    assert metrics.evaluate(Y, scores) != metrics.evaluate(Y, scores, random_state=1)
+
+
+@pytest.mark.parametrize(("Y", "one_error"), [([[0, 0]], 1), ([[1, 1]], 0), ([[0]], 1), ([[1]], 0)])
+def test_no_label_or_all_labels_is_a_perfect_ranking(Y, one_error):
+    result = metrics.evaluate(Y, np.zeros_like(Y), np.zeros_like(Y))
+    assert [result[name] for name in metrics.RANKING_MEASURES[:5]] == [0, one_error, 0, 0, 1]
+    assert np.isfinite(list(result.values())).all()
+
+
+def test_a_stored_zero_is_no_label_and_stays_stored():
+    Y = csr_matrix(([0, 1], [2, 1], [0, 2]), shape=(1, 3))
+    assert metrics.evaluate(Y, [[1, 3, 2]], Y) == metrics.evaluate(
+        [[0, 1, 0]], [[1, 3, 2]], [[0, 1, 0]]
+    )
+    assert (Y.data.tolist(), Y.indices.tolist()) == ([0, 1], [2, 1])
+
+
+def test_a_label_that_is_never_ranked_counts_as_missed():
+    result = metrics.evaluate([[1, 0, 1]], [[2, 1, -np.inf]], [[1, 0, 0]])
+    assert (result["recall"], result["ranking_loss"]) == (0.5, 0.5)
+    assert metrics.top_k_precision([[1, 0, 1]], [[0, -1]], [2]) == {"precision_at_2": 0.5}
+
+
+def test_many_labels_and_blocks_wrap_no_index():
+    n_labels = 100_000
+    Y = np.tile(np.arange(n_labels) < n_labels // 2, (12, 1))
+    result = metrics.evaluate(Y, np.broadcast_to(np.arange(n_labels), Y.shape))
+    assert (result["ranking_loss"], result["margin"]) == (1, n_labels - 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([[1, 0]], [[1, 2, 3]]), r"scores has shape \(1, 3\)"),
+        (([[1, 0]], [[1, 2]], [[1]]), "predicted has shape"),
+        (([[1, 0], [0, 0]], [[1, 2], [np.nan, 1]]), "document 1 contain NaN"),
+        (([[1, -1]], [[1, 2]]), "only 0 and 1; found -1"),
+        (([[1, 0]], [[1, 2]], [[0.5, 0]]), "predicted must hold only 0 and 1"),
+        (([1, 0], [1, 2]), "documents by labels"),
+        ((np.zeros((0, 2)), np.zeros((0, 2))), "documents by labels"),
+        (([[1, 0]], [["a", "b"]]), "numbers"),
+    ],
+)
+def test_mistakes_are_named(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        metrics.evaluate(*arguments)
+
+
+def test_k_of_zero():
+    with pytest.raises(InputError, match="at least 1"):
+        metrics.evaluate([[1]], [[1]], ks=[0])
+
+
+@pytest.mark.parametrize("view", ["subject_matter", "eurovoc"])
+def test_the_frequency_baseline_gives_table_3(real_data, view):
+    Y = eurlex_study.load("eurlex-labels", view).Y
+    folds = []
+    for train, test in KFold(10, shuffle=True, random_state=0).split(Y):
+        frequency = Y[train].getnnz(axis=0)
+        folds.append(metrics.evaluate(Y[test], np.broadcast_to(frequency, Y[test].shape)))
+    ours = pd.DataFrame(folds).mean()
+    table = pd.read_csv(Path(__file__).parents[1] / "data/published/ranking.csv")
+    published = table[(table.view == view) & (table.algorithm == "FC")].set_index("measure").value
+    scaled = {name: ours[name] * (1 if name == "margin" else 100) for name in published.index}
+    assert len(scaled) == 6
+    assert scaled == pytest.approx(published.to_dict(), rel=0.015)
