@@ -1,23 +1,85 @@
 """The command line. Each command has a module, which imports what it needs only when it runs."""
 
+import os
 import sys
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
+from eurlex_study import __version__
+from eurlex_study.cli.data import data
+from eurlex_study.cli.evaluate import evaluate
 from eurlex_study.errors import InputError
 
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader has had enough, as `head` does: stop quietly
+            _discard_output()
+            raise typer.Exit(_PIPE_CLOSED) from None
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Pairwise multilabel classification of EU law.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(data)
+app.command()(evaluate)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version or context.invoked_subcommand is None:
+        print(f"eurlex-study {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again, at exit, on output that cannot be written."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _stop(message: object, status: int = 2) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+    print("eurlex-study:", " ".join(str(message).splitlines()), file=sys.stderr)
+    sys.exit(status)
 
 
 def main() -> None:
     """Run a command. A user's mistake gets one line on standard error, and exit status 2."""
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
     try:
-        app()
+        status = app(prog_name="eurlex-study", standalone_mode=False)
     except InputError as error:
-        print(f"eurlex-study: {error}", file=sys.stderr)
-        sys.exit(2)
+        _stop(error)
+    except OSError as error:
+        _stop(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error)
+    except MemoryError as error:
+        _stop(f"out of memory. {error}", 1)
+    except (KeyboardInterrupt, typer.Abort):
+        status = _INTERRUPTED
+    except Exception as error:
+        # Usage errors are Click's classes or Typer's own, by version. Both have this method.
+        if not hasattr(error, "format_message"):
+            raise
+        _stop(error.format_message())
+    if status == _INTERRUPTED:
+        _stop("interrupted", status)
+    sys.exit(status)

@@ -123,32 +123,30 @@ def _canonical(matrix: csr_matrix) -> csr_matrix:
     return matrix
 
 
-def label_fields(
-    label_sets: Sequence[Collection[str]],
-    names: Mapping[str, str] | None = None,
-    broader: Mapping[str, list[str]] | None = None,
-) -> dict[str, Any]:
-    """The label fields of a `Corpus`, from each document's labels. Columns are in sorted order.
-
-    Of `names` and `broader`, which may cover a whole thesaurus, only the labels that occur and
-    the terms above them are kept.
-    """
-    names, broader = names or {}, broader or {}
+def label_fields(label_sets: Sequence[Collection[str]]) -> dict[str, Any]:
+    """`Y`, `label_ids` and `label_names` from each document's labels, in sorted order."""
     ids = sorted({label for labels in label_sets for label in labels})
     column = {label: j for j, label in enumerate(ids)}
     rows = [sorted({column[label] for label in labels}) for labels in label_sets]
     indices = np.array([j for row in rows for j in row], dtype=np.int32)
     indptr = np.cumsum([0, *map(len, rows)])
+    Y = csr_matrix((np.ones(len(indices), np.int8), indices, indptr), (len(rows), len(ids)))
+    return {"Y": Y, "label_ids": ids, "label_names": list(ids)}
+
+
+def with_terms(
+    corpus: Corpus, names: Mapping[str, str], broader: Mapping[str, list[str]]
+) -> Corpus:
+    """Name the labels from a thesaurus, and keep the part of it that is above them."""
     above: dict[str, list[str]] = {}
-    terms = list(ids)
+    terms = list(corpus.label_ids)
     for term in terms:
         if term not in above and broader.get(term):
             above[term] = list(broader[term])
             terms += above[term]
-    return {
-        "Y": csr_matrix((np.ones(len(indices), np.int8), indices, indptr), (len(rows), len(ids))),
-        "label_ids": ids,
-        "label_names": [names.get(label, label) for label in ids],
-        "broader": above,
-        "term_names": {term: names.get(term, term) for term in terms} if above else {},
-    }
+    return replace(
+        corpus,
+        label_names=[names.get(label, label) for label in corpus.label_ids],
+        broader=above,
+        term_names={term: names.get(term, term) for term in terms} if above else {},
+    )

@@ -8,12 +8,13 @@ Only `random.Random.random` is drawn from, whose stream is the same on every pla
 
 from bisect import bisect
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 from random import Random
 
 import numpy as np
 
-from eurlex_study.corpora.corpus import Corpus, label_fields
+from eurlex_study.corpora.corpus import Corpus, label_fields, with_terms
 
 # A chapter, then its subjects as "subject: eight descriptors / words of the trade".
 OUTLINE = """
@@ -149,7 +150,5 @@ def generate(view: str = "eurovoc", documents: int = 1500, seed: int = 0) -> Cor
         ids.append(f"demo-{date.year}{letter}{number:04}")
         texts.append(f"{act} No {number}/{date.year} {purpose} {heading}. {body}")
         label_sets.append(labels[view])
-    fields = label_fields(label_sets, names, broader)
-    return Corpus(
-        name="demo", view=view, generated=True, ids=ids, texts=texts, dates=dates, **fields
-    )
+    corpus = Corpus(name="demo", ids=ids, texts=texts, dates=dates, **label_fields(label_sets))
+    return with_terms(replace(corpus, view=view, generated=True), names, broader)

@@ -1,0 +1,99 @@
+"""The corpora of EU law that come from public repositories: the original labels, and titles."""
+
+import csv
+import itertools
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from eurlex_study.corpora import directory
+from eurlex_study.corpora.corpus import Corpus, label_fields
+from eurlex_study.corpora.download import fetch
+from eurlex_study.corpora.parsed import cached
+from eurlex_study.corpora.readers.opening import open_lines
+from eurlex_study.corpora.readers.qrels import read_qrels
+from eurlex_study.corpora.terms import named
+from eurlex_study.errors import InputError
+
+ACTS = "eurlex-acts/all_acts_2003-2019_f.Rdata"
+ID_TABLE = "eurlex-labels/eurlex_ID_mappings.csv"
+QRELS = {
+    view: f"eurlex-labels/id2class_eurlex_{view}.qrels" for view in ("subject_matter", "eurovoc")
+}
+TITLE_FILES = (ID_TABLE, *QRELS.values(), ACTS, *directory.FILES)
+
+
+def read_id_table(path: Path) -> dict[str, str]:
+    """The CELEX id of each document that the paper keeps, by its number."""
+    with open_lines(path) as lines:
+        header = next(lines, "")
+        delimiter = max("\t,;", key=header.count)
+        rows = csv.DictReader(itertools.chain([header.lower()], lines), delimiter=delimiter)
+        try:
+            return {row["docid"]: row["celexid"] for row in rows if int(row["remove"]) == 0}
+        except (KeyError, TypeError, ValueError, csv.Error):
+            raise InputError(f"{path}: expected the columns CelexID, DocID and remove") from None
+
+
+def _labels(view: str) -> Corpus:
+    paths = [fetch(ID_TABLE), fetch(QRELS[view])]
+
+    def parse() -> Corpus:
+        celex, labels = read_id_table(paths[0]), read_qrels(paths[1])
+        fields = label_fields([labels.get(number, []) for number in celex])
+        return Corpus(name="eurlex-labels", view=view, ids=list(celex.values()), **fields)
+
+    return cached(f"eurlex-labels-{view}", paths, parse)
+
+
+def _parse_acts(path: Path) -> Corpus:
+    import rdata
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Missing constructor")  # Dates stay days since 1970.
+        acts = rdata.read_rda(path)["out2"].dropna(subset="title").drop_duplicates("celex")
+    keywords = acts.filter(like="keyword.").fillna("").to_numpy()
+    return Corpus(
+        name="eurlex-acts",
+        view="eurovoc",
+        ids=acts["celex"].tolist(),
+        texts=[" ".join(title.split()) for title in acts["title"]],
+        dates=acts["date_doc"].to_numpy(np.int64).astype("datetime64[D]"),
+        **label_fields([set(row) - {""} for row in keywords]),
+    )
+
+
+def _acts() -> Corpus:
+    path = fetch(ACTS)
+    return cached("eurlex-acts", [path], lambda: _parse_acts(path))
+
+
+def _join_titles(view: str) -> Corpus:
+    acts, in_force = _acts(), directory.load_directory()
+    titles: dict[str, str] = {}
+    for source in (acts, in_force):  # The directory's title wins.
+        titles |= zip(source.ids, source.texts or [], strict=True)
+    labelled = in_force if view == "directory_code" else _labels(view)
+    labels = dict(zip(labelled.ids, labelled.label_sets(), strict=True))
+    in_paper = read_id_table(fetch(ID_TABLE)).values()
+    ids = [id_ for id_ in in_paper if id_ in titles and id_ in labels]
+    texts = [titles[id_] for id_ in ids]
+    fields = label_fields([labels[id_] for id_ in ids])
+    return Corpus(name="eurlex-titles", view=view, ids=ids, texts=texts, **fields)
+
+
+def load_labels(view: str) -> Corpus:
+    """The paper's documents with their original labels, but without texts or features."""
+    return named(_labels(view))
+
+
+def load_acts(view: str) -> Corpus:
+    """The titles and dates of the acts of 2004 to 2019."""
+    return named(_acts())
+
+
+def load_titles(view: str) -> Corpus:
+    """Those of the paper's documents whose title is known, and whose labels in the view are."""
+    paths = [fetch(name) for name in TITLE_FILES]
+    return named(cached(f"eurlex-titles-{view}", paths, lambda: _join_titles(view)))
