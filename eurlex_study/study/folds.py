@@ -1,0 +1,175 @@
+"""Training and test parts of a corpus, and their features. Nothing is learned from a test part."""
+
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.preprocessing import normalize
+
+from eurlex_study.corpora import Corpus
+from eurlex_study.errors import InputError, check_choice
+from eurlex_study.text import TermCounts, TextVectorizer
+
+
+class Split(NamedTuple):
+    """The rows of one training part, in the order of training, and of its test part."""
+
+    name: str
+    train: np.ndarray
+    test: np.ndarray
+    given: int | None = None
+    """An index into `Corpus.folds`, for a fold that brings its own documents. It has no rows."""
+
+
+class Fold(NamedTuple):
+    """A split as matrices."""
+
+    X_train: csr_matrix
+    Y_train: csr_matrix
+    X_test: csr_matrix
+    Y_test: csr_matrix
+
+
+def random_folds(n_documents: int, folds: int = 10, seed: int = 0) -> list[Split]:
+    """Deal the documents at random into `folds` test parts. Training parts are shuffled."""
+    if not 2 <= folds <= n_documents:
+        raise InputError(f"folds must be from 2 to the {n_documents:,} documents; got {folds}")
+    order = np.random.default_rng(seed).permutation(n_documents)
+    fold = np.arange(n_documents) % folds
+    return [
+        Split(f"fold {k + 1}", order[fold != k], np.sort(order[fold == k])) for k in range(folds)
+    ]
+
+
+def given_split(corpus: Corpus, seed: int = 0) -> Split:
+    """The corpus's standard split, with the training part shuffled."""
+    if corpus.split is None:
+        raise InputError(f"{corpus.title} has no standard split: give a test file, or use folds")
+    return _shuffled("given split", *corpus.split, seed)
+
+
+def date_split(corpus: Corpus, date: str, seed: int = 0) -> Split:
+    """Train on the documents before `date` ("2017" or "2017-07-01"), and test on those from then.
+
+    A document without a date is in neither part.
+    """
+    if corpus.dates is None:
+        raise InputError(f"{corpus.title} has no dates to split by")
+    try:
+        day = np.datetime64(str(date), "D")
+    except ValueError:
+        raise InputError(f"a date is written 2017 or 2017-07-01; got {date!r}") from None
+    train, test = np.flatnonzero(corpus.dates < day), np.flatnonzero(corpus.dates >= day)
+    return _shuffled(f"split at {day}", train, test, seed)
+
+
+def _shuffled(name: str, train: np.ndarray, test: np.ndarray, seed: int) -> Split:
+    if not len(train) or not len(test):
+        raise InputError(f"the {name} has {len(train):,} training and {len(test):,} test documents")
+    return Split(name, np.random.default_rng(seed).permutation(train), np.asarray(test))
+
+
+def make_splits(
+    corpus: Corpus, folds: int | None = None, *, date: str | None = None, seed: int = 0
+) -> list[Split]:
+    """The splits on which to evaluate a corpus.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    folds : int, optional
+        The number of random folds. By default, the corpus's own folds or standard split, and
+        ten random folds if it has neither. Folds that bring their features are used as they are.
+    date : str, optional
+        Split at this date instead.
+    seed : int
+        Decides the folds and the order of training.
+    """
+    if date is not None:
+        if folds is not None:
+            raise InputError("give either a number of folds or a date to split at")
+        return [date_split(corpus, date, seed)]
+    if own := len(corpus.folds):
+        if folds not in (None, own):
+            raise InputError(f"{corpus.title} comes as {own} fixed folds; got folds={folds}")
+        none = np.empty(0, np.intp)
+        return [Split(f"given fold {k + 1}", none, none, k) for k in range(own)]
+    if folds is None and corpus.split is not None:
+        return [given_split(corpus, seed)]
+    return random_folds(len(corpus), 10 if folds is None else folds, seed)
+
+
+class Features:
+    """Makes the `Fold` of any split of one corpus: ``Features(corpus).fold(split)``.
+
+    Texts are counted once, and the vectoriser is fitted on each training part alone.
+
+    Parameters
+    ----------
+    corpus : Corpus
+    max_features : int, None or "auto"
+        Keep the features that most training documents have. "auto" is 5,000 for texts, and all
+        for a corpus that comes as vectors.
+    norm : {None, "l2", "l1"}
+        Scale each row to length 1.
+    counts : TermCounts, optional
+        The counts of these texts, if they are at hand, as from another view's `Features`.
+    **text_options
+        Other parameters of `TextVectorizer`.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        max_features: int | Literal["auto"] | None = "auto",
+        norm: str | None = None,
+        counts: TermCounts | None = None,
+        **text_options: Any,
+    ) -> None:
+        check_choice("norm", norm, (None, "l2", "l1"))
+        if corpus.texts is None and text_options:
+            raise InputError(f"{corpus.title} has no texts to apply {', '.join(text_options)} to")
+        if max_features == "auto":
+            max_features = None if corpus.texts is None else 5000
+        if max_features is not None and max_features < 1:
+            raise InputError(f"max_features must be at least 1; got {max_features}")
+        if counts is not None:
+            if len(counts) != len(corpus):
+                raise InputError(f"{len(counts):,} texts were counted, not {len(corpus):,}")
+            self.counts = counts
+        self.corpus, self.max_features, self.norm = corpus, max_features, norm
+        self.text_options = {"stemmed": corpus.stemmed} | text_options
+
+    def vectorizer(self) -> TextVectorizer:
+        """A new vectoriser with these settings."""
+        return TextVectorizer(self.max_features, self.norm, **self.text_options)
+
+    @cached_property
+    def counts(self) -> TermCounts:
+        """The term counts of all texts."""
+        return self.vectorizer().count(self.corpus.texts or ())
+
+    def fold(self, split: Split) -> Fold:
+        """The matrices of one split. A corpus of labels alone gets one empty feature."""
+        corpus = self.corpus
+        if split.given is not None:
+            train, test = corpus.folds[split.given]()
+            X_train, X_test = self._adjust(train.X, test.X)
+            return Fold(X_train, train.Y, X_test, test.Y)
+        if corpus.texts is not None:
+            vectorizer = self.vectorizer()
+            X_train = vectorizer.fit_transform(self.counts[split.train])
+            X_test = vectorizer.transform(self.counts[split.test])
+        else:
+            X = csr_matrix((len(corpus), 1), dtype=np.float32) if corpus.X is None else corpus.X
+            X_train, X_test = self._adjust(X[split.train], X[split.test])
+        return Fold(X_train, corpus.Y[split.train], X_test, corpus.Y[split.test])
+
+    def _adjust(self, train: csr_matrix, test: csr_matrix) -> tuple[csr_matrix, csr_matrix]:
+        if self.max_features is not None and self.max_features < train.shape[1]:
+            kept = np.sort(np.argsort(-train.getnnz(axis=0), kind="stable")[: self.max_features])
+            train, test = train[:, kept], test[:, kept]
+        if self.norm:
+            train, test = normalize(train, self.norm), normalize(test, self.norm)
+        return train, test
