@@ -1,0 +1,245 @@
+"""A fitted model as one versioned file, without pickle.
+
+======== ==================================================================================
+16 bytes ``eurlex-study`` and ``\\r\\n\\x1a\\n``
+20 bytes the format version (32 bits), the size of the file and of the header (64 bits each)
+header   JSON: the model's classes and attributes, and each array's type and shape
+arrays   their bytes, one after another
+32 bytes the SHA-256 of all that precedes
+======== ==================================================================================
+
+Numbers are little-endian. Loading builds only the package's own classes, and only once the
+checksum is found right. The checksum detects damage, not forgery: anyone can compute one.
+"""
+
+import dataclasses
+import hashlib
+import json
+import math
+import os
+import pkgutil
+import struct
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from eurlex_study import __version__
+from eurlex_study.errors import InputError
+from eurlex_study.files import atomic_path
+
+FORMAT = 1
+"""The version of the files that `save_model` writes."""
+
+_MAGIC = b"eurlex-study\r\n\x1a\n"
+_START = struct.Struct("<16sIQQ")
+_DIGEST = 32
+_HOMES = ("learners", "tagger", "text")
+_SCALARS = (type(None), bool, int, float, str)
+_COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+_ARRAY_KINDS = "biufUSMm"  # numbers, strings and dates: no pointers
+_SPARSE = ("csr_matrix", "csc_matrix", "csr_array", "csc_array")
+
+
+def save_model(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
+    """Write a fitted learner, `TextVectorizer` or `Tagger` to a file, whole or not at all.
+
+    Raises
+    ------
+    InputError
+        If the model is, or holds, something that is not the package's own.
+    NotFittedError
+        If it is not fitted.
+    """
+    if not isinstance(estimator, BaseEstimator):
+        raise InputError(f"expected a fitted model to save, got {type(estimator).__name__}")
+    encoder = _Encoder()
+    model = encoder.encode(estimator, "the model")
+    check_is_fitted(estimator)
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder: name a file for the model")
+    layout = [(array.dtype.str, array.shape, _is_fortran(array)) for array in encoder.arrays]
+    header = json.dumps({"written_by": __version__, "arrays": layout, "model": model}).encode()
+    size = _START.size + len(header) + sum(array.nbytes for array in encoder.arrays) + _DIGEST
+    digest = hashlib.sha256()
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        for part in (_START.pack(_MAGIC, FORMAT, size, len(header)), header, *encoder.arrays):
+            data = part if isinstance(part, bytes) else _bytes_of(part)
+            digest.update(data)
+            file.write(data)
+        file.write(digest.digest())
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save_model` wrote.
+
+    Raises
+    ------
+    InputError
+        If the file is no model, or is cut short, altered or of a newer format.
+    """
+    with Path(path).open("rb") as file:
+        header_size, array_bytes = _verify(file, path)
+        file.seek(_START.size)
+        try:
+            header = json.loads(file.read(header_size))
+            return _decode(header["model"], _read_arrays(file, header["arrays"], array_bytes))
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            raise InputError(f"{path} holds no valid model: {error}") from error
+
+
+def _verify(file: Any, path: object) -> tuple[int, int]:
+    """Check a file's kind, version, size and checksum. Return the sizes of header and arrays."""
+    start, found = file.read(_START.size), os.fstat(file.fileno()).st_size
+    if not start or not _MAGIC.startswith(start[: len(_MAGIC)]):
+        raise InputError(f"{path} is not a model file of eurlex-study")
+    if len(start) < _START.size:
+        raise InputError(f"{path} is cut short: it has only {found} bytes")
+    _, version, size, header_size = _START.unpack(start)
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has the newer format {version}, and this version reads up to format "
+            f"{FORMAT}: upgrade eurlex-study"
+        )
+    if found != size:
+        fault = "is cut short" if found < size else "has been altered"
+        raise InputError(f"{path} {fault}: it has {found:,} bytes, not {size:,}")
+    digest = hashlib.sha256(start)
+    for offset in range(_START.size, size - _DIGEST, 1 << 20):
+        digest.update(file.read(min(1 << 20, size - _DIGEST - offset)))
+    array_bytes = size - _START.size - header_size - _DIGEST
+    if file.read() != digest.digest() or array_bytes < 0:
+        raise InputError(f"{path} has been altered or damaged: its checksum is wrong")
+    return header_size, array_bytes
+
+
+def _is_fortran(array: np.ndarray) -> bool:
+    return array.flags.f_contiguous and not array.flags.c_contiguous
+
+
+def _bytes_of(array: np.ndarray) -> Any:
+    """An array's memory. It is copied only if it is not contiguous."""
+    return array.ravel("F" if _is_fortran(array) else "C").view(np.uint8).data
+
+
+def _read_arrays(file: Any, layout: list[Any], n_bytes: int) -> list[np.ndarray]:
+    for dtype, shape, _ in layout:
+        if np.dtype(dtype).kind not in _ARRAY_KINDS or min(shape, default=0) < 0:
+            raise InputError(f"an array has type {dtype} and shape {shape}")
+    if sum(np.dtype(dtype).itemsize * math.prod(shape) for dtype, shape, _ in layout) != n_bytes:
+        raise InputError("its arrays do not have the size that it declares")
+    arrays = [np.empty(shape, dtype, "F" if fortran else "C") for dtype, shape, fortran in layout]
+    for array in arrays:
+        file.readinto(_bytes_of(array))
+    return arrays
+
+
+@cache
+def _own_classes(home: str) -> dict[str, Any]:
+    """The estimators, named tuples and data classes of one part of the package.
+
+    A file names a class as ``learners.MMP``, so that it may move between that part's modules.
+    """
+    if home not in _HOMES:
+        return {}
+    root = import_module(f"{__package__}.{home}")
+    inner = pkgutil.walk_packages(getattr(root, "__path__", []), f"{root.__name__}.")
+    return {
+        f"{home}.{name}": value
+        for module in (root, *(import_module(found.name) for found in inner))
+        for name, value in vars(module).items()
+        if isinstance(value, type)
+        and value.__module__ == module.__name__
+        and (issubclass(value, BaseEstimator | tuple) or dataclasses.is_dataclass(value))
+    }
+
+
+class _Encoder:
+    """Turns a value into JSON, as itself or as ``[kind, ...]``, and sets its arrays aside."""
+
+    def __init__(self) -> None:
+        self.arrays: list[np.ndarray] = []
+        self._index: dict[int, int] = {}
+
+    def encode(self, value: Any, where: str) -> Any:
+        kind = type(value)
+        if kind in _SCALARS:
+            return value
+        if kind in _COLLECTIONS.values():
+            items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+            return [kind.__name__, [self.encode(item, where) for item in items]]
+        if kind is dict:
+            return ["dict", self.encode(list(value), where), self.encode([*value.values()], where)]
+        if isinstance(value, np.generic):
+            return ["scalar", self.encode(np.asarray(value), where)]
+        if isinstance(value, np.ndarray) and value.dtype.kind == "O":
+            return ["objects", value.shape, [self.encode(item, where) for item in value.flat]]
+        if isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS:
+            if self._index.setdefault(id(value), len(self.arrays)) == len(self.arrays):
+                self.arrays.append(value)
+            return ["array", self._index[id(value)]]
+        if sparse.issparse(value) and kind.__name__ in _SPARSE:
+            parts = value.data, value.indices, value.indptr
+            return [kind.__name__, value.shape, self.encode(parts, where)]
+        if kind is np.random.RandomState:
+            return ["RandomState", self.encode(value.get_state(), where)]
+        if kind is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
+            return ["Generator", self.encode(value.bit_generator.state, where)]
+
+        home = kind.__module__.removeprefix(f"{__package__}.").partition(".")[0]
+        name = f"{home}.{kind.__name__}"
+        if _own_classes(home).get(name) is not kind:
+            raise InputError(f"cannot save {where}: {kind.__name__} is no class of eurlex-study")
+        state = value._asdict() if isinstance(value, tuple) else value.__getstate__()
+        fields = {key: self.encode(item, f"{kind.__name__}.{key}") for key, item in state.items()}
+        return ["object", name, fields]
+
+
+def _decode(node: Any, arrays: list[np.ndarray]) -> Any:
+    if not isinstance(node, list):
+        return node
+    match node:
+        case [kind, items] if kind in _COLLECTIONS:
+            return _COLLECTIONS[kind](_decode(item, arrays) for item in items)
+        case ["dict", keys, values]:
+            return dict(zip(_decode(keys, arrays), _decode(values, arrays), strict=True))
+        case ["scalar", array]:
+            return _decode(array, arrays)[()]
+        case ["objects", shape, items]:
+            return np.fromiter((_decode(item, arrays) for item in items), object).reshape(shape)
+        case ["array", index]:
+            return arrays[index]
+        case [kind, shape, parts] if kind in _SPARSE:
+            matrix = getattr(sparse, kind)(_decode(parts, arrays), shape=tuple(shape))
+            matrix.check_format(full_check=True)
+            return matrix
+        case ["RandomState", state]:
+            legacy = np.random.RandomState()
+            legacy.set_state(_decode(state, arrays))
+            return legacy
+        case ["Generator", state]:
+            rng = np.random.Generator(np.random.PCG64())
+            rng.bit_generator.state = _decode(state, arrays)
+            return rng
+        case ["object", name, fields]:
+            return _build(name, {key: _decode(item, arrays) for key, item in fields.items()})
+    raise InputError(f"unknown entry {node!r:.60}")
+
+
+def _build(name: str, state: dict[str, Any]) -> Any:
+    kind = _own_classes(name.partition(".")[0]).get(name)
+    if kind is None:
+        raise InputError(f"this version of eurlex-study has no class {name!r:.60}")
+    if issubclass(kind, tuple):
+        value: Any = kind(**state)
+    else:
+        value = object.__new__(kind)
+        getattr(value, "__setstate__", vars(value).update)(state)
+    if hasattr(value, "_check_state"):
+        value._check_state()
+    return value
