@@ -1,0 +1,140 @@
+"""A generated problem of the paper's size, for timing where the paper's texts cannot be had.
+
+The labels are the paper's own EUROVOC labels. The word counts are generated, so quality measured
+here says nothing about real text.
+
+Each label has a few dozen words of its own. A document draws most of its words from one Zipf
+distribution, and the rest from its labels and from some that it only mentions. A drawn word may
+be repeated many times, as in real text. The counts then go through `TextVectorizer`.
+"""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from eurlex_study.errors import InputError
+from eurlex_study.files import atomic_path, cache_dir
+from eurlex_study.study.folds import Fold
+from eurlex_study.text import TextVectorizer
+
+TITLE = "paper-size stand-in (generated counts, real EUROVOC labels)"
+VERSION = 1
+"""Names the cached files. Raise it with any change to what is generated."""
+
+_VOCABULARY = 12_000
+_WORDS_PER_LABEL = 30
+_MEAN_DRAWS = 560  # gives 250 to 300 non-zeros among the 5,000 features
+_TOPICAL = 0.2  # the share of draws that depend on a label; it sets the difficulty
+_IN_PASSING = 0.3  # the share of those that come from the labels of another document
+
+
+def paper_size(documents: int = 1, labels: int = 1, scale: float = 1.0) -> Fold:
+    """The stand-in: 17,413 training and 1,935 test documents, 5,000 features, 3,956 labels.
+
+    It is generated on first use and kept in the cache. The parameters are those of `generate`.
+    """
+    return load_fold(cached(documents, labels, scale))
+
+
+def cached(documents: int = 1, labels: int = 1, scale: float = 1.0) -> Path:
+    """The file of `paper_size`, which is made if it is not there."""
+    path = cache_dir() / "bench" / f"generated-v{VERSION}-{documents}x{labels}-{scale:g}.npz"
+    if not path.is_file():
+        from eurlex_study.corpora import load
+
+        save_fold(generate(load("eurlex-labels", "eurovoc").Y, documents, labels, scale), path)
+    return path
+
+
+def generate(
+    Y: csr_matrix, documents: int = 1, labels: int = 1, scale: float = 1.0, seed: int = 0
+) -> Fold:
+    """Generate features for a label matrix, and set a tenth of the documents aside for testing.
+
+    Parameters
+    ----------
+    Y : CSR matrix
+    documents : int
+        Use each label set this many times, with new words each time.
+    labels : int
+        Part each label into this many, and deal its documents among them at random. A document
+        keeps its number of labels.
+    scale : float
+        First keep only this share of the documents, and of the labels the most frequent.
+    seed : int
+    """
+    rng = np.random.default_rng(seed)
+    Y = shrink(Y[rng.permutation(Y.shape[0])], scale)
+    Y = Y[rng.permutation(Y.shape[0] * documents) % Y.shape[0]]
+    parted = Y.indices * labels + rng.integers(labels, size=Y.nnz, dtype=np.int32)
+    Y = csr_matrix((Y.data, parted, Y.indptr), shape=(Y.shape[0], Y.shape[1] * labels))
+
+    topics = 50 + _zipf(rng, _VOCABULARY - 50, (Y.shape[1], _WORDS_PER_LABEL), shift=300)
+    blocks = np.array_split(np.arange(Y.shape[0]), math.ceil(Y.shape[0] / 2000))
+    matrix = vstack([_word_counts(Y, rows, topics, rng) for rows in blocks], format="csr")
+    vectorizer = TextVectorizer(stemmed=True)
+    vocabulary = " ".join(f"w{word:05}" for word in range(_VOCABULARY))
+    counts = replace(vectorizer.count([vocabulary]), matrix=matrix)
+    cut = Y.shape[0] - math.ceil(Y.shape[0] / 10)
+    X_train = vectorizer.fit_transform(counts[:cut])
+    return Fold(X_train, Y[:cut], vectorizer.transform(counts[cut:]), Y[cut:])
+
+
+def shrink(Y: csr_matrix, scale: float) -> csr_matrix:
+    """The first `scale` of a label matrix's rows, and the most frequent `scale` of its columns."""
+    if not 0 < scale <= 1:
+        raise InputError(f"scale must be above 0 and at most 1; got {scale}")
+    n_documents, n_labels = (max(20, round(size * scale)) for size in Y.shape)
+    return Y[:n_documents, np.sort(np.argsort(-Y.getnnz(axis=0), kind="stable")[:n_labels])]
+
+
+def _zipf(
+    rng: np.random.Generator, n: int, size: int | tuple[int, int], shift: float
+) -> np.ndarray:
+    """Ranks below `n`, with a probability in proportion to about 1 / (rank + shift)."""
+    return (shift * (1 + n / shift) ** rng.random(size) - shift).astype(np.int32).clip(0, n - 1)
+
+
+def _word_counts(
+    Y: csr_matrix, rows: np.ndarray, topics: np.ndarray, rng: np.random.Generator
+) -> csr_matrix:
+    draws = np.ceil(_MEAN_DRAWS * rng.lognormal(-0.32, 0.8, len(rows))).astype(int)
+    row = np.repeat(np.arange(len(rows)), draws)
+    words = _zipf(rng, _VOCABULARY, len(row), shift=3)
+
+    at = np.flatnonzero(rng.random(len(row)) < _TOPICAL)
+    other = rng.integers(Y.shape[0], size=len(rows))
+    source = np.where(rng.random(len(at)) < _IN_PASSING, other[row[at]], rows[row[at]])
+    sizes = np.diff(Y.indptr)[source]
+    at, source, sizes = at[sizes > 0], source[sizes > 0], sizes[sizes > 0]
+    label = Y.indices[Y.indptr[source] + rng.integers(sizes)]
+    words[at] = topics[label, _zipf(rng, _WORDS_PER_LABEL, len(at), shift=2)]
+
+    repeats = rng.zipf(2.5, len(row)).clip(max=200).astype(np.int32)
+    return csr_matrix((repeats, (row, words)), shape=(len(rows), _VOCABULARY))
+
+
+def save_fold(fold: Fold, path: Path) -> None:
+    """Write a fold's four matrices to one file."""
+    arrays = {
+        f"{name}_{part}": getattr(matrix, part)
+        for name, matrix in fold._asdict().items()
+        for part in ("data", "indices", "indptr", "shape")
+    }
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def load_fold(path: str | Path) -> Fold:
+    """Read what `save_fold` wrote."""
+    with np.load(path) as file:
+        return Fold._make(
+            csr_matrix(
+                tuple(file[f"{name}_{part}"] for part in ("data", "indices", "indptr")),
+                shape=tuple(file[f"{name}_shape"]),
+            )
+            for name in Fold._fields
+        )
