@@ -22,9 +22,13 @@ from eurlex_study.corpora.readers.building import (
 )
 from eurlex_study.corpora.readers.opening import Source, name_of, parse_xml, plain_name
 from eurlex_study.corpora.readers.options import Options, hint
+from eurlex_study.corpora.readers.table import Row, Table
 from eurlex_study.errors import InputError
 
-__all__ = ["open_arff", "read_arff", "read_label_xml"]
+__all__ = ["open_arff", "read_arff", "read_arff_table", "read_label_xml", "xml_beside"]
+
+_MANY_VALUES = 500
+"""A first attribute that declares this many values is an identifier, as in genbase."""
 
 
 def read_label_xml(source: Source) -> dict[str, list[str]]:
@@ -118,7 +122,7 @@ def _read_rows(
                 raise undeclared(i, token)
         values = parse_numbers(lines, tokens)
         if (unknown := np.isnan(values)).any():
-            if missing == "refuse":
+            if missing not in ("zero", "drop"):
                 raise lines.error(
                     f"the value of {attributes[positions[unknown][0]].name!r} is missing (?); "
                     f"leave out such rows with {hint('missing', 'drop')}, or set missing=zero"
@@ -173,10 +177,7 @@ def _roles(
     if not ids and rest[:1] == [0] and len(rest) + len(texts) > 1:
         first = attributes[0]
         named = fold(first.name) in ID_NAMES and first.values != ("0", "1")
-        # Among word counts, "id" is a word: its neighbours tell.
-        if (named and (first.kind != "numeric" or names[:3] != sorted(names[:3]))) or (
-            len(first.values) >= 500 and _true_code(attributes[rest[-1]]) is not None
-        ):
+        if named or len(first.values) >= _MANY_VALUES:
             ids = [rest.pop(0)]
     if texts:
         return ids, texts, []
@@ -229,3 +230,14 @@ def read_arff(source: Source, **options: Any) -> Corpus:
         feature_names=feature_names,
         broader=broader,
     )
+
+
+def read_arff_table(path: Path, options: Options) -> Table:
+    """Read ARFF as a table of texts. Two attributes, as in EUR-Lex, are the id and the text."""
+    with open_arff(path, options.encoding) as file:
+        header = [attribute.name for attribute in file.attributes]
+        if not any(attribute.kind == "string" for attribute in file.attributes):
+            raise InputError(f"{path}: holds features, not texts")
+        if len(header) == 2 and options.text_column is None and options.id_column is None:
+            header = ["id", "text"] if file.attributes[1].kind == "string" else header
+        return Table(str(path), header, [Row(file.lines.number, row) for row in file.rows()])

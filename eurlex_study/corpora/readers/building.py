@@ -28,6 +28,11 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())
 
 
+def clean(label: str) -> str:
+    """A label in one spelling: composed accents, plain spaces, and none around it."""
+    return " ".join(unicodedata.normalize("NFC", label.replace("\u200b", "")).split())
+
+
 def listing(names: Iterable[object], limit: int = 8) -> str:
     """The first few names, for a message."""
     shown = [repr(str(name)[:40]) for name in names]
@@ -64,11 +69,14 @@ class SparseRows:
 
     def __init__(self) -> None:
         self._indices, self._values, self._ends = array("i"), array("d"), array("q", [0])
+        self.width = 0
+        """The columns that the rows so far have named, be it with a zero."""
 
     def __len__(self) -> int:
         return len(self._ends) - 1
 
     def append(self, indices: np.ndarray, values: np.ndarray) -> None:
+        self.width = max(self.width, int(indices.max(initial=-1)) + 1)
         stored = values != 0
         self._indices.frombytes(indices[stored].astype(np.int32).tobytes())
         self._values.frombytes(values[stored].tobytes())
@@ -178,11 +186,6 @@ def append_test(train: Corpus, test: Corpus) -> Corpus:
     if (train.texts is None) != (test.texts is None):
         raise InputError(f"of {train.name} and {test.name}, one holds texts and one features")
     names = dict(zip(train.label_ids, train.label_names, strict=True))
-    if test.label_ids and names.keys().isdisjoint(test.label_ids) and len(test.label_ids) > 5:
-        raise InputError(
-            f"{train.name} and {test.name} have no label in common: "
-            f"{listing(train.label_ids, 3)} against {listing(test.label_ids, 3)}"
-        )
     for label, name in zip(test.label_ids, test.label_names, strict=True):
         names.setdefault(label, name)
     n, total = len(train.ids), len(train.ids) + len(test.ids)

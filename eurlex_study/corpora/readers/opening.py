@@ -21,6 +21,8 @@ from eurlex_study.errors import InputError
 
 MAX_BYTES = 2 << 30
 """The unpacked size of a file."""
+MAX_WORKBOOK_BYTES = 512 << 20
+"""The unpacked size of an Excel workbook."""
 MAX_XML_BYTES = 64 << 20
 """The unpacked size of an XML file, which is held in memory as a tree."""
 MAX_LINE = 32 << 20

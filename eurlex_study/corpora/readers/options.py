@@ -3,43 +3,58 @@
 import codecs
 import difflib
 import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any
 
 from eurlex_study.errors import InputError, check_choice
 
-FORMATS = tuple("arff xmc libsvm fasttext csv tsv excel jsonl annif annif-folder".split())  # noqa: SIM905
+FORMATS = ("arff", "xmc", "libsvm", "fasttext", "csv", "tsv", "excel", "jsonl", "annif")
 Columns = str | int | Sequence[str | int]
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "newline": "\n", "\\n": "\n"}
 
 
-def _option(meaning: str, default: str | None = None) -> Any:
-    return field(default=default, metadata={"meaning": meaning})
+OPTIONS = {
+    "format": f"one of {', '.join(FORMATS)}",
+    "encoding": "the text encoding, such as cp1250",
+    "labels": "a file that goes with the corpus: Mulan's XML, qrels, or a vocabulary of names",
+    "text_column": "the column with the text, or several to join",
+    "label_column": "the column with the labels, or several",
+    "id_column": "the column that identifies a document",
+    "ignore": "columns or attributes to leave out",
+    "label_separator": "what parts the labels in a cell, such as ; | , space or none",
+    "delimiter": "what parts the cells of a row, such as , ; | or tab",
+    "header": "the number of the row with the columns' names, or none",
+    "sheet": "the name of the sheet in a workbook",
+    "missing": "what ? or NA does: refuse, zero, drop (its row), or keep (as a label)",
+}
+"""The name and the meaning of every option."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """What a user can say about a file. Whatever is left out is recognised, or refused."""
+    """What a user says about a file (see `OPTIONS`). The rest is recognised, or refused."""
 
-    format: str | None = _option(f"one of {', '.join(FORMATS)}")
-    encoding: str | None = _option("the text encoding, such as cp1250")
-    labels: str | int | os.PathLike[str] | None = _option(
-        "the file that goes with the corpus: Mulan's XML, qrels, an Annif vocabulary or label names"
-    )
-    text_column: Columns | None = _option("the column with the text, or several to join")
-    label_column: Columns | None = _option("the column with the labels, or several")
-    id_column: str | int | None = _option("the column that identifies a document")
-    ignore: Columns | None = _option("columns or attributes to leave out")
-    label_separator: str | None = _option("what parts the labels in a cell: ; | , space or none")
-    delimiter: str | None = _option("what parts the cells of a row: , ; | or tab")
-    sheet: str | None = _option("the name of the sheet in a workbook")
-    missing: str = _option("what a ? in ARFF does: refuse, zero, or drop (its row)", "refuse")
+    format: str | None = None
+    encoding: str | None = None
+    labels: str | int | os.PathLike[str] | None = None
+    text_column: Columns | None = None
+    label_column: Columns | None = None
+    id_column: str | int | None = None
+    ignore: Columns | None = None
+    label_separator: str | None = None
+    delimiter: str | None = None
+    header: str | int | None = None
+    sheet: str | None = None
+    missing: str = "refuse"
 
     def __post_init__(self) -> None:
         if self.format is not None:
             check_choice("format", self.format, FORMATS)
-        check_choice("missing", self.missing, ("refuse", "zero", "drop"))
+        check_choice("missing", self.missing, ("refuse", "zero", "drop", "keep"))
+        if self.header is not None and not re.fullmatch(r"none|[1-9]\d{0,8}", str(self.header)):
+            raise InputError(f"header must be a row number from 1, or none; got {self.header!r}")
         for name in ("delimiter", "label_separator"):
             value = getattr(self, name)
             if value is not None and not (value and isinstance(value, str)):
@@ -61,10 +76,6 @@ class Options:
             advice = f"did you mean {close[0]}?" if close else f"there are {', '.join(OPTIONS)}"
             raise InputError(f"{name!r} is not an option for reading a file; {advice}")
         return cls(**{name: value for name, value in given.items() if value is not None})
-
-
-OPTIONS: dict[str, str] = {option.name: option.metadata["meaning"] for option in fields(Options)}
-"""The name and the meaning of every option."""
 
 
 def hint(name: str, value: str) -> str:

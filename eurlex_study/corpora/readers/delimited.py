@@ -1,0 +1,69 @@
+"""CSV and TSV, with whichever delimiter and quoting they were saved."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from eurlex_study.corpora.readers.opening import MAX_LINE, open_lines, plain_name
+from eurlex_study.corpora.readers.options import Options
+from eurlex_study.corpora.readers.table import HEAD_ROWS, Row, Table, find_header, from_grid
+from eurlex_study.errors import InputError
+
+
+def _parse(name: str, lines: Iterable[str], delimiter: str, strict: bool = True) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    reader = csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield Row(start, cells)
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {start}: a quotation mark is amiss ({error}); "
+            'a quoted cell ends with ", and writes one inside it as ""'
+        ) from None
+
+
+def _guess_delimiter(name: str, lines: list[str], options: Options) -> str:
+    """The delimiter that gives the best header or, if none gives any, rows of one width."""
+
+    def merit(delimiter: str) -> tuple[int, bool, int]:
+        parsed = _parse(name, lines[:HEAD_ROWS], delimiter, strict=False)
+        rows = [row for row in parsed if any(row.cells)] or [Row(1, [])]
+        start, (named, _) = find_header(rows, options)
+        widths = [len(row.cells) for row in rows[start:]]
+        even = widths[0] > 1 and widths.count(widths[0]) > 0.8 * len(widths)
+        return named, even, widths[0] if named else 0
+
+    tabs_first = options.format == "tsv" or plain_name(name).suffix.lower() in (".tsv", ".tab")
+    return max("\t,;|" if tabs_first else ",;\t|", key=merit)
+
+
+def _parse_tabs(name: str, lines: list[str]) -> list[Row]:
+    """TSV is saved with quoting or without. If all lines have as many tabs, each is a row."""
+    tabs = [line.count("\t") for line in lines if line.strip()]
+    tabs = tabs[tabs.index(max(tabs[:HEAD_ROWS])) :] if tabs else [0]
+    if len(set(tabs)) > 1 or not tabs[0]:
+        return list(_parse(name, lines, "\t"))
+    with suppress(InputError):
+        rows = list(_parse(name, lines, "\t"))
+        if len(rows) == len(lines) or not any("\t" in cell for row in rows for cell in row.cells):
+            return rows
+    return [Row(i, line.rstrip("\r\n").split("\t")) for i, line in enumerate(lines, 1)]
+
+
+def read_delimited(path: Path, options: Options) -> Table:
+    """Read the rows of a CSV or TSV file."""
+    with open_lines(path, options.encoding) as stream:
+        name, lines = stream.name, list(stream)
+    delimiter = options.delimiter
+    if lines and (declared := re.fullmatch(r'(?i)"?sep=([^"\r\n])"?[,;\s]*', lines[0])):
+        delimiter, lines[0] = delimiter or declared[1], "\n"
+    if lines and lines[-1].strip() == "\x1a":  # the end mark of DOS
+        lines.pop()
+    delimiter = delimiter or _guess_delimiter(name, lines, options)
+    rows = _parse_tabs(name, lines) if delimiter == "\t" else list(_parse(name, lines, delimiter))
+    return from_grid(name, rows, options)
