@@ -21,13 +21,13 @@ from eurlex_study.study.folds import Fold
 from eurlex_study.text import TextVectorizer
 
 TITLE = "paper-size stand-in (generated counts, real EUROVOC labels)"
-VERSION = 1
+VERSION = 2
 """Names the cached files. Raise it with any change to what is generated."""
 
 _VOCABULARY = 12_000
 _WORDS_PER_LABEL = 30
-_MEAN_DRAWS = 560  # gives 250 to 300 non-zeros among the 5,000 features
-_TOPICAL = 0.2  # the share of draws that depend on a label; it sets the difficulty
+_MEAN_DRAWS = 510  # gives 250 to 300 non-zeros among the 5,000 features
+_TOPICAL = 0.25  # the share of draws that follow a label; set for about 56 million dual weights
 _IN_PASSING = 0.3  # the share of those that come from the labels of another document
 
 
