@@ -3,14 +3,29 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+NOTEBOOKS ?= $(wildcard notebooks/*.ipynb notebooks/labs/solutions/*.ipynb)
 
-.PHONY: book test lint peers bench lock clean
+.PHONY: book test test-notebooks outputs widgets lint peers bench lock clean
 
 book: $(READY)
 	$(BIN)/eurlex-study book $(if $(CORPUS),--corpus "$(CORPUS)")
 
-test: lint
+test: lint widgets test-notebooks
 	$(BIN)/pytest
+
+# Run the chapters and the labs' solutions on demo, and compare with their stored outputs.
+test-notebooks: $(READY)
+	$(BIN)/pytest --nbval --nbval-current-env --nbval-sanitize-with notebooks/nbval.cfg $(NOTEBOOKS)
+
+# Store new outputs, and remake the students' labs. NOTEBOOKS=... selects some.
+outputs: $(READY)
+	$(BIN)/python -m eurlex_study.study.book $(NOTEBOOKS)
+
+# The tests download nothing, so npm's cache gets the widgets' script first, if there is an npm.
+widgets: $(READY)
+	@if command -v npm >/dev/null; then npm cache add --prefer-offline --fetch-retries=0 \
+		"$$($(BIN)/python -c 'from eurlex_study.study.book.assets import PACKAGE; print(PACKAGE)')" \
+		|| echo "Without the widgets' script, the browser test of the sliders will skip."; fi
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -8,8 +8,10 @@ import typer
 from typer.core import TyperGroup
 
 from eurlex_study import __version__
+from eurlex_study.cli.book import book
 from eurlex_study.cli.data import data
 from eurlex_study.cli.evaluate import evaluate
+from eurlex_study.cli.reproduce import reproduce
 from eurlex_study.errors import InputError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -35,6 +37,8 @@ app = typer.Typer(
 )
 app.command()(data)
 app.command()(evaluate)
+app.command()(book)
+app.command()(reproduce)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,44 @@
+# `eurlex-study book` runs the notebooks with papermill, and gives Jupyter Book a staged copy.
+title: Pairwise multilabel classification of EU law
+author: the eurlex-study contributors
+copyright: ""
+exclude_patterns: [_build, downloads, "**.ipynb_checkpoints"]
+
+execute:
+  execute_notebooks: "off"
+  stderr_output: remove
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [book/references.bib]
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx-mathjax-offline
+  config:
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    html_js_files: [book.js]
+    html_copy_source: false
+    html_show_copyright: false
+    html_context: { default_mode: light }
+    html_theme_options: { use_download_button: false }
+    myst_heading_anchors: 3
+    nb_render_markdown_format: myst
+    nb_merge_streams: true
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    autodoc_typehints: none
+    autodoc_default_options:
+      members: true
+      inherited-members: BaseEstimator, TransformerMixin, ClassifierMixin, tuple
+      exclude-members: set_fit_request, set_partial_fit_request, set_predict_request, set_score_request, set_output
+    autodoc_member_order: bysource
+    napoleon_use_ivar: true
+    default_role: code

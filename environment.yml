@@ -1,0 +1,27 @@
+# conda env create --file environment.yml && conda activate eurlex-study && eurlex-study book
+name: eurlex-study
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - lxml>=5
+  - matplotlib-base>=3.8
+  - nltk>=3.9
+  - numba>=0.61
+  - numpy>=2
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - pooch>=1.8
+  - psutil>=5.9
+  - scikit-learn>=1.6
+  - scipy>=1.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - typer>=0.15
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - pip
+  # pip adds the package itself, and whatever else pyproject.toml asks for.
+  - pip:
+      - --editable .[book]
