@@ -1,0 +1,104 @@
+"""What a learner costs before it is trained: the formulas of Table 2, and a memory estimator."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from eurlex_study.errors import InputError, check_choice
+
+LEARNERS = ("br", "mmp", "mlpp", "cmlpp", "dmlpp", "dcmlpp")
+
+
+class Shape(NamedTuple):
+    """The size of a training set. The paper's symbols are m, n, d, N and N′, in this order."""
+
+    documents: int
+    labels: int
+    cardinality: float
+    """Labels per document."""
+    features: int
+    nonzeros: float
+    """Non-zero features per document."""
+
+    @classmethod
+    def of(cls, X: Any, Y: Any, products: bool = False) -> "Shape":
+        """The shape of a training set, or with `products` that of its expanded features."""
+        X, Y = csr_matrix(X), csr_matrix(Y)
+        if X.shape[0] != Y.shape[0] or not X.shape[0]:
+            raise InputError(f"X has {X.shape[0]} rows and Y has {Y.shape[0]}")
+        (m, N), used = X.shape, (X != 0).getnnz(axis=1).astype(float)
+        if products:
+            N, used = N * (N + 1) // 2, used * (used + 1) / 2
+        return cls(m, Y.shape[1], Y.count_nonzero() / m, N, float(np.mean(used)))
+
+
+class Costs(NamedTuple):
+    """Operations per training and per test document, and numbers held in memory."""
+
+    train: float
+    test: float
+    memory: float
+
+
+class Memory(NamedTuple):
+    """Bytes of the fitted model, and the most that training and ranking add to the process."""
+
+    model: int
+    peak: int
+
+
+def _checked(learner: str, shape: Shape) -> Shape:
+    check_choice("learner", learner, LEARNERS)
+    if not all(0 <= size < np.inf for size in shape) or shape.cardinality > shape.labels:
+        raise InputError(f"no training set has {shape}")
+    return shape
+
+
+def formulas(learner: str, shape: Shape) -> Costs:
+    """The orders of growth in Table 2, with each constant set to 1. Calibration adds BR's."""
+    m, n, d, N, used = _checked(learner, shape)
+    br = Costs(n * used, n * used, n * N)
+    if learner in ("br", "mmp"):
+        return br
+    dual = m * (d * n + used)
+    costs = Costs(dual, dual, dual + n**2)
+    if not learner.startswith("d"):
+        costs = Costs(d * n * used, n**2 * used, n**2 * N)
+    return Costs(*(a + b for a, b in zip(costs, br, strict=True))) if "c" in learner else costs
+
+
+def estimate_memory(
+    learner: str, shape: Shape, *, test_documents: int = 0, weight_share: float = 0.085
+) -> Memory:
+    """Estimate the memory that a perceptron learner needs, without training it.
+
+    Parameters
+    ----------
+    learner : {"br", "mmp", "mlpp", "cmlpp", "dmlpp", "dcmlpp"}
+    shape : Shape
+        Such as ``Shape.of(X, Y)``.
+    test_documents : int
+        How many documents are ranked at once.
+    weight_share : float
+        The share of a document's d(n − d) dual weights that training sets. It depends on the data;
+        the default is the paper's for EUROVOC after one epoch, and 1 gives an upper bound.
+
+    Examples
+    --------
+    >>> eurovoc = Shape(documents=17413, labels=3956, cardinality=5.31, features=5000, nonzeros=240)
+    >>> round(estimate_memory("mlpp", eurovoc).model / 1e9)
+    156
+    """
+    m, n, d, N, used = _checked(learner, shape)
+    pairs, documents = n * (n - 1) // 2, 8 * m * used
+    model = work = 0.0
+    if learner in ("br", "mmp") or "c" in learner:
+        model += 4 * n * N
+    if learner in ("mlpp", "cmlpp"):
+        model += 4 * pairs * N
+    if learner.startswith("d"):
+        weights = weight_share * m * d * (n - d)
+        model += documents + 8 * pairs + 3 * weights
+        work = 4 * m * m
+    return Memory(round(model), round(model + documents + work + 8 * test_documents * n))

@@ -1,0 +1,58 @@
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from eurlex_study.errors import InputError
+from eurlex_study.study import significance as s
+
+
+def test_the_corrected_t_test_widens_the_plain_one():
+    a, b = np.random.default_rng(0).normal(size=(2, 10))
+    t = stats.ttest_rel(a, b).statistic * np.sqrt(0.1 / (0.1 + 1 / 9))
+    assert s.paired_test(a, b)["p_t"] == pytest.approx(2 * stats.t.sf(abs(t), 9))
+
+
+@pytest.mark.filterwarnings("error")
+def test_differences_without_variance():
+    a = np.linspace(0.1, 0.9, 10)
+    assert s.paired_test(a, a) == {"difference": 0, "sd": 0, "p_t": 1, "p_wilcoxon": 1}
+    shifted = s.paired_test(a + 0.1, a)
+    assert shifted["sd"] == 0 and np.isnan(shifted["p_t"])
+    assert shifted["p_wilcoxon"] == pytest.approx(2 / 2**10)
+    single = s.paired_test([0.5], [0.25])
+    assert single["difference"] == 0.25 and np.isnan([single["p_t"], single["p_wilcoxon"]]).all()
+
+
+def test_holm():
+    adjusted = s.holm([0.04, np.nan, 0.01, 0.03, 0.9])
+    np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.9])
+
+
+def test_friedman_agrees_with_scipy_also_with_ties():
+    figures = pd.DataFrame(np.random.default_rng(1).integers(0, 5, (14, 4)), columns=list("abcd"))
+    ranks = s.friedman(figures)
+    expected = stats.friedmanchisquare(*figures.to_numpy().T)
+    assert ranks.statistic[0] == pytest.approx(expected.statistic)
+    assert ranks.p_value[0] == pytest.approx(expected.pvalue)
+    assert ranks.critical_difference[0] == pytest.approx(1.25, abs=0.005)  # Demšar's example
+
+
+def test_friedman_ranks_losses_upwards_and_survives_all_ties():
+    figures = pd.DataFrame({"high": [2, 3, np.nan], "low": [1, 1, 1]})
+    assert list(s.friedman(figures).learner) == ["high", "low"]
+    assert list(s.friedman(figures, loss=True).learner) == ["low", "high"]
+    assert s.friedman(figures).datasets[0] == 2
+    assert s.friedman(pd.DataFrame(np.ones((3, 3)))).p_value[0] == 1
+    with pytest.raises(InputError, match="two data sets"):
+        s.friedman(figures[:1])
+
+
+def test_the_diagram_joins_learners_within_the_critical_difference():
+    matplotlib.use("Agg")
+    ranks = pd.DataFrame({"learner": list("abcd"), "mean_rank": [1.0, 1.8, 2.5, 4.0]})
+    ranks = ranks.assign(critical_difference=1.0, datasets=9)
+    assert s.indistinguishable(ranks) == [(1.0, 1.8), (1.8, 2.5)]
+    bars = [line for line in s.critical_difference_diagram(ranks).lines if line.get_lw() == 4]
+    assert [tuple(bar.get_xdata()) for bar in bars] == [(1.0, 1.8), (1.8, 2.5)]
