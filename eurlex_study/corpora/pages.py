@@ -53,7 +53,7 @@ class Page:
     text: str
     """The body, without the notice."""
     labels: dict[str, list[str]] = field(default_factory=dict)
-    """The labels in each view, spelled as in the paper's files. Empty without Classifications."""
+    """The labels in each view, spelled as in the paper's files. Empty if the page has none."""
     names: dict[str, str] = field(default_factory=dict)
     """What the page calls those labels, and the directory's headings above them."""
 
@@ -86,9 +86,9 @@ def _parse(data: bytes, name: str) -> etree._Element:
     return root
 
 
-def _take_notice(root: etree._Element) -> list[etree._Element] | None:
+def _take_notice(root: etree._Element) -> list[etree._Element]:
     """Cut the notice's sections out of the page, and return the items under Classifications."""
-    items = None
+    items = []
     for heading in list(root.iter(*_HEADINGS)):
         if (title := _words(heading).lower()) not in _NOTICE:
             continue
@@ -119,7 +119,7 @@ def _classifications(items: list[etree._Element]) -> tuple[dict[str, list[str]],
             found = {slug(name): name for link in item.iter("a") if (name := _words(link))}
             labels[view] += found
             names |= found
-    return labels, names
+    return (labels, names) if any(labels.values()) else ({}, {})
 
 
 def read_page(source: Source | bytes) -> Page:
@@ -149,8 +149,7 @@ def read_page(source: Source | bytes) -> Page:
     paragraphs = "".join(text for body in bodies for text in body.itertext()).split("\u2029")
     if not (text := "\n".join(filter(None, (" ".join(each.split()) for each in paragraphs)))):
         raise InputError(f"{name}: its div.texte holds no text")
-    id_ = _id(name)
-    return Page(id_, text) if items is None else Page(id_, text, *_classifications(items))
+    return Page(_id(name), text, *_classifications(items))
 
 
 def _is_page(name: str) -> bool:
@@ -190,7 +189,7 @@ def _read_all(path: Path, pages: list[str], skipped: list[str]) -> Iterator[Page
             if page.labels:
                 yield page
             else:
-                skipped.append(f"{name}: has no list under a heading 'Classifications'")
+                skipped.append(f"{name}: has no labels under a heading 'Classifications'")
 
 
 def read_pages(

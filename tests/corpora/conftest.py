@@ -1,0 +1,23 @@
+import pytest
+from official_layout import generated_documents, serve, write_layout
+
+from eurlex_study.corpora import download
+
+
+@pytest.fixture(scope="session")
+def documents():
+    return generated_documents()
+
+
+@pytest.fixture(scope="session")
+def layout(tmp_path_factory, documents):
+    folder = tmp_path_factory.mktemp("served")
+    return folder, write_layout(folder, documents)
+
+
+@pytest.fixture
+def server(layout, tmp_path):
+    folder, counts = layout
+    with serve(folder, tmp_path, counts) as server:
+        server.patch.setattr(download, "PAUSES", (0, 0))
+        yield server
