@@ -111,8 +111,8 @@ def generate(view: str = "eurovoc", documents: int = 1500, seed: int = 0) -> Cor
         sections += 10
         subject = term(_slug(name), name, field)
         code = term(f"{chapter}.{sections}", name, chapter)
-        for number, (section, _) in enumerate(SECTIONS, 1):
-            term(f"{code}.{number}0", f"{name}: {section}", code)
+        for number, (part, _) in enumerate(SECTIONS, 1):
+            term(f"{code}.{number}0", f"{name}: {part}", code)
         descriptors = [term(_slug(each), each, subject) for each in listed.split(", ")]
         subjects.append((subject, code, descriptors, words.split()))
     places = [term(_slug(name), name, term("geography", "Geography")) for name in places]

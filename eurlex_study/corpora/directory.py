@@ -70,7 +70,8 @@ def _parse(paths: list[Path]) -> Corpus:
         for code, celex, lines in _records(path, headings):
             titles.setdefault(celex, _title(lines))
             codes.setdefault(celex, []).append(code)
-    fields = label_fields(list(codes.values())) | {"term_names": headings}
+    fields = label_fields(list(codes.values()))
+    fields["term_names"] = headings
     return Corpus(name="directory", ids=list(titles), texts=list(titles.values()), **fields)
 
 

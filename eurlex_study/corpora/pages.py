@@ -104,7 +104,7 @@ def _take_notice(root: etree._Element) -> list[etree._Element]:
 
 def _classifications(items: list[etree._Element]) -> tuple[dict[str, list[str]], dict[str, str]]:
     labels: dict[str, list[str]] = {view: [] for view in VIEWS}
-    names = {}
+    names: dict[str, str] = {}
     for item in items:
         view = _ITEMS.get(_words(item).partition(":")[0].strip().lower())
         if view == "directory_code":
@@ -201,7 +201,8 @@ def read_pages(
     """
     path = Path(path)
     skipped: list[str] = []
-    ids, texts, labels, names = [], [], [], {}
+    names: dict[str, str] = {}
+    ids, texts, labels = [], [], []
     pages = [name for name in page_names(path) if only is None or _id(name) in only]
     for page in _read_all(path, pages, skipped):
         ids.append(page.id)

@@ -23,7 +23,7 @@ def _eurovoc(labels: list[str]) -> tuple[dict[str, str], dict[str, list[str]]]:
         [(record[0].text, record[1].text) for record in parse_xml(fetch(name))]
         for name in THESAURUS
     )
-    spellings = {}
+    spellings: dict[str, str] = {}
     for number, name in descriptors:
         # The paper's files have a ? for each byte of an accented letter, and some bare numbers.
         damaged = re.sub(rb"[\x80-\xff]", b"?", slug(name).encode()).decode()

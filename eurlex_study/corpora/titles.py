@@ -24,16 +24,21 @@ QRELS = {
 TITLE_FILES = (ID_TABLE, *QRELS.values(), ACTS, *directory.FILES)
 
 
-def read_id_table(path: Path) -> dict[str, str]:
-    """The CELEX id of each document that the paper keeps, by its number."""
+def read_id_table(path: Path, column: str = "filename") -> dict[str, str]:
+    """The CELEX id of each document that the paper keeps, by its number.
+
+    It is taken from the file's name: in the public copy, 33 ids such as 31995E0091 have been
+    turned into numbers in the column CelexID.
+    """
     with open_lines(path) as lines:
         header = next(lines, "")
         delimiter = max("\t,;", key=header.count)
         rows = csv.DictReader(itertools.chain([header.lower()], lines), delimiter=delimiter)
         try:
-            return {row["docid"]: row["celexid"] for row in rows if int(row["remove"]) == 0}
-        except (KeyError, TypeError, ValueError, csv.Error):
-            raise InputError(f"{path}: expected the columns CelexID, DocID and remove") from None
+            kept = (row for row in rows if int(row["remove"]) == 0)
+            return {row["docid"]: row[column].partition(":")[0] for row in kept}
+        except (AttributeError, KeyError, TypeError, ValueError, csv.Error):
+            raise InputError(f"{path}: expected the columns Filename, DocID and remove") from None
 
 
 def _labels(view: str) -> Corpus:
@@ -76,7 +81,8 @@ def _join_titles(view: str) -> Corpus:
         titles |= zip(source.ids, source.texts or [], strict=True)
     labelled = in_force if view == "directory_code" else _labels(view)
     labels = dict(zip(labelled.ids, labelled.label_sets(), strict=True))
-    in_paper = read_id_table(fetch(ID_TABLE)).values()
+    # The corpus is defined by the column CelexID, which costs it one title (31995E0091).
+    in_paper = read_id_table(fetch(ID_TABLE), "celexid").values()
     ids = [id_ for id_ in in_paper if id_ in titles and id_ in labels]
     texts = [titles[id_] for id_ in ids]
     fields = label_fields([labels[id_] for id_ in ids])
