@@ -1,0 +1,88 @@
+"""The small network that turns the evidence on a label into its probability."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+HIDDEN = (48, 24)
+BATCH = 512
+EPOCHS = 10
+STEPS = (300, 12_000)
+"""The fewest and the most steps of gradient descent, whatever the number of examples."""
+RATE = 0.006
+DECAY = 8.0
+"""The penalty on squared weights, against the summed loss: it fades as examples grow."""
+
+
+class Fusion(NamedTuple):
+    """A network of rectified units, whose output corrects the log-odds in its first input."""
+
+    weights: list[np.ndarray]
+    biases: list[np.ndarray]
+
+    def layers(self, inputs: np.ndarray) -> list[np.ndarray]:
+        """The inputs, each hidden layer's values, and the output."""
+        values = [inputs]
+        for depth, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            value = values[-1] @ weights
+            value += bias
+            values.append(np.maximum(value, 0, out=value) if depth < len(HIDDEN) else value)
+        return values
+
+    def log_odds(self, evidence: np.ndarray) -> np.ndarray:
+        """One value for each row of `evidence`."""
+        return evidence[:, 0] + self.layers(evidence)[-1][:, 0]
+
+
+def fit_fusion(
+    evidence: np.ndarray, relevant: np.ndarray, weight: np.ndarray, rng: np.random.Generator
+) -> Fusion:
+    """Minimise the weighted log loss with Adam.
+
+    The output starts at zero and is drawn back to it, so that with few examples the fixed rule in
+    the first column prevails.
+    """
+    sizes = (evidence.shape[1], *HIDDEN, 1)
+    net = Fusion(
+        [rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in pairwise(sizes)],
+        [np.zeros(size, np.float32) for size in sizes[1:]],
+    )
+    net.weights[-1][:] = 0
+    if len(evidence) == 0:
+        return net
+    centre, spread = evidence.mean(axis=0), np.maximum(evidence.std(axis=0), 0.1)
+    parameters = net.weights + net.biases
+    means, squares = ([np.zeros_like(p) for p in parameters] for _ in range(2))
+    steps = int(np.clip(EPOCHS * len(evidence) / BATCH, *STEPS))
+    for step in range(1, steps + 1):
+        rows = rng.integers(len(evidence), size=BATCH)
+        batch = evidence[rows]
+        values = net.layers((batch - centre) / spread)
+        error = expit(batch[:, 0] + values[-1][:, 0]) - relevant[rows]
+        gradients = _gradients(net, values, error * weight[rows] / BATCH, DECAY / len(evidence))
+        rate = RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        for p, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            p -= rate * mean / (np.sqrt(square) + 1e-8)
+            p[np.abs(p) < 1e-12] = 0  # idle units would decay into slow subnormal numbers
+    net.weights[0] /= spread[:, None]
+    net.biases[0] -= centre @ net.weights[0]
+    return net
+
+
+def _gradients(
+    net: Fusion, values: list[np.ndarray], error: np.ndarray, decay: float
+) -> list[np.ndarray]:
+    """Backpropagation: the gradients of all weights, then of all biases."""
+    of_weights: list[np.ndarray] = []
+    of_biases: list[np.ndarray] = []
+    error = error[:, None].astype(np.float32)
+    for depth in reversed(range(len(net.weights))):
+        of_weights.insert(0, values[depth].T @ error + decay * net.weights[depth])
+        of_biases.insert(0, error.sum(axis=0))
+        if depth:
+            error = (error @ net.weights[depth].T) * (values[depth] > 0)
+    return of_weights + of_biases
