@@ -65,7 +65,8 @@ class Lesson:
             names = train.feature_names or [f"feature {j}" for j in range(train.X.shape[1])]
             return Holdout(train, test, train.X, test.X, names)
         vectorizer = TextVectorizer(stemmed=corpus.stemmed)
-        X_train, X_test = vectorizer.fit_transform(train.texts), vectorizer.transform(test.texts)
+        X_train = vectorizer.fit_transform(train.texts or ())
+        X_test = vectorizer.transform(test.texts or ())
         return Holdout(train, test, X_train, X_test, list(vectorizer.get_feature_names_out()))
 
     def fit(self, model: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-import re
+import json
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,8 @@ def make_page(notebook: Any, static: Path, link: str, corpus: str | None = None)
         if "injected-parameters" in tags:
             continue
         if "parameters" in tags and corpus:
-            cell.source = re.sub(r'(?m)(?<=^corpus = )"demo"', lambda _: repr(corpus), cell.source)
+            shown = json.dumps(corpus, ensure_ascii=False)
+            cell.source = cell.source.replace('corpus = "demo"', f"corpus = {shown}", 1)
         if cell.cell_type != "code":
             folded = f"````{{dropdown}} Answer\n{cell.source}\n````"
             cells.append(v4.new_markdown_cell(folded if "solution" in tags else cell.source))
@@ -35,23 +36,24 @@ def make_page(notebook: Any, static: Path, link: str, corpus: str | None = None)
             said = [o.data["text/markdown"] for o in cell.outputs if "data" in o]
             cells.append(v4.new_markdown_cell("\n\n".join(said)))
             continue
-        cell.metadata = {"tags": tags}
+        cell.metadata = {}
         if (gapped := without_solution(cell.source)) != cell.source:
             cells.append(v4.new_code_cell(gapped))
             tags.append("solution")
         if "solution" in tags:
-            tags.append("hide-cell")
-            cell.metadata["mystnb"] = _prompts("the solution")
+            cell.metadata = _fold("hide-cell", "the solution")
         elif role(cell) == "figure" or "hide-input" in tags:
-            cell.metadata.update(tags=sorted({*tags, "hide-input"}), mystnb=_prompts("the code"))
-        cell.outputs = [shown for output in cell.outputs for shown in _show(output, static, link)]
+            cell.metadata = _fold("hide-input", "the code")
+        cell.metadata["tags"] = sorted({*tags, *cell.metadata.get("tags", ())})
+        cell.outputs = [part for output in cell.outputs for part in _show(output, static, link)]
         cells.append(cell)
     widgets = {"widgets": notebook.metadata.widgets} if "widgets" in notebook.metadata else {}
     return v4.new_notebook(cells=cells, metadata={**METADATA, **widgets})
 
 
-def _prompts(what: str) -> dict[str, str]:
-    return {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+def _fold(tag: str, what: str) -> dict[str, Any]:
+    prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+    return {"tags": [tag], "mystnb": prompts}
 
 
 def _show(output: Any, static: Path, link: str) -> list[Any]:

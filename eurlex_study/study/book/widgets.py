@@ -6,11 +6,16 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from eurlex_study.study import style
-from eurlex_study.study.book.panels import explore
+from eurlex_study.study import costs, style
+from eurlex_study.study.book.output import table_html
+from eurlex_study.study.book.panels import explore, is_static
 
-__all__ = ["explore", "perceptron", "quick_voting", "votes"]
+__all__ = ["calculator", "explore", "perceptron", "quick_voting", "votes"]
+
+_BYTES = ("B", "kB", "MB", "GB", "TB", "PB")
+_COUNTS = ("", "thousand", "million", "billion", "trillion")
 
 
 class Visit(NamedTuple):
@@ -79,8 +84,8 @@ def perceptron(
         action = "add" if y[visit.row] > 0 else "subtract"
         verdict = f"<b>a mistake</b>, so {action} it" if visit.mistake else "right, so no change"
         return (
-            f"<p>Epoch {visit.epoch}: example {visit.row + 1} has y = {y[visit.row]:+d} and scores "
-            f"{visit.score:g}.<br>That is {verdict}.<br>"
+            f"<p>Epoch {visit.epoch}, example {visit.row + 1}, y = {y[visit.row]:+d}.<br>It scores "
+            f"{visit.score:g}: {verdict}.<br>"
             f"Now w = ({visit.weights[0]:g}, {visit.weights[1]:g}).</p>"
         ) + _plane(X, y, visit, reach, axes)
 
@@ -185,3 +190,52 @@ def quick_voting(scores: Any, names: Sequence[str], caption: str, *, on: Any, k:
         return f"<p>Comparison {step}: {result}</p>{_bars(rows, n - 1)}<p>{state}</p>"
 
     explore({"Comparison": range(1, len(played) + 1)}, render, caption, on=on)
+
+
+def _rounded(value: float, units: Sequence[str]) -> str:
+    value = float(f"{value:.3g}")
+    power = min(int(np.log10(max(value, 1))) // 3, len(units) - 1)
+    return f"{value / 1000**power:,g} {units[power]}".strip()
+
+
+def cost_panel(n: int, d: float, m: int, N: int, nonzeros: int) -> str:
+    """The cost model's figures for each learner, as a table."""
+    shape, rows = costs.Shape(m, n, d, N, min(nonzeros, N)), {}
+    for learner in ("br", "mlpp", "dmlpp"):
+        operations = costs.formulas(learner, shape)
+        rows["BR, MMP" if learner == "br" else learner.upper()] = {
+            "model": _rounded(costs.estimate_memory(learner, shape).model, _BYTES),
+            "training": _rounded(operations.train, _COUNTS),
+            "ranking": _rounded(operations.test, _COUNTS),
+        }
+    return (
+        f"<p>{n:,} labels make {n * (n - 1) // 2:,} pairs. There are {m:,} documents, each with "
+        f"{d:g} labels and {shape.nonzeros:,} of the {N:,} features.</p>"
+    ) + table_html(pd.DataFrame(rows).T)
+
+
+def calculator(nonzeros: int = 250) -> None:
+    """Memory and operations over n, d, m and N, starting from the paper's EUROVOC view.
+
+    `nonzeros` is N′. A static page holds a coarse grid; with a kernel, the sliders are finer.
+    """
+    coarse: dict[str, list[float]] = {
+        "Labels n": [201, 410, 3956, 40_000],
+        "Per text d": [1.29, 2.21, 5.31, 20],
+        "Texts m": [1000, 17_413, 500_000],
+        "Features N": [500, 5000, 200_000],
+    }
+    steps = [digit * 10**power for power in range(7) for digit in (1, 2, 3, 5, 7)]
+    limits = [(20, 10**6), (1, 20), (100, 10**7), (100, 10**6)]
+    fine = {
+        name: sorted({*values, *(step for step in steps if low <= step <= high)})
+        for (name, values), (low, high) in zip(coarse.items(), limits, strict=True)
+    }
+    explore(
+        coarse if is_static() else fine,
+        lambda n, d, m, N: cost_panel(n, d, m, N, nonzeros),
+        "The estimated size of the model, and the operations per document by the formulas of the "
+        "paper's Table 2, with each constant set to 1.",
+        on="the cost model, not a measurement",
+        start=(3956, 5.31, 17_413, 5000),
+    )

@@ -1,0 +1,113 @@
+"""Running notebooks, and the ways in which a build must fail."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from lxml import html
+from nbformat import v4
+
+from eurlex_study import InputError
+from eurlex_study.corpora import CorpusUnavailable
+from eurlex_study.study.book import assets, notebooks
+from eurlex_study.study.book.build import MARK, build, choose_corpus
+from eurlex_study.study.book.notebooks import BuildError
+
+START = "from eurlex_study.study import book\nrun = book.start(corpus, view, epochs)"
+
+
+@pytest.fixture
+def nothing_cached(monkeypatch, tmp_path):
+    monkeypatch.delenv("EURLEX_STUDY_DATA", raising=False)
+    monkeypatch.setenv("EURLEX_STUDY_CACHE", str(tmp_path / "cache"))
+
+
+def test_demo_stands_in_only_for_a_corpus_that_nobody_named(nothing_cached, capsys):
+    source, notice = choose_corpus(None)
+    assert source == "demo" and "eurlex-titles" in notice and "generated" in notice
+    assert capsys.readouterr().err.count("\n") == 1
+    with pytest.raises(CorpusUnavailable):
+        choose_corpus("eurlex-titles")
+
+
+def test_without_npm_the_widget_script_is_left_to_the_cdn(nothing_cached, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert not assets.copy_widget_script(tmp_path / "widgets")
+
+
+def test_a_folder_of_other_files_is_not_replaced(tmp_path):
+    (tmp_path / "thesis.tex").touch()
+    with pytest.raises(InputError, match="--out"):
+        build(tmp_path, "demo")
+
+
+def test_a_raising_cell_fails_every_build_and_spares_the_last_site(small_book, tmp_path):
+    root, out = small_book("1 / 0"), tmp_path / "site"
+    out.mkdir()
+    (out / MARK).touch()
+    for _ in range(2):
+        with pytest.raises(BuildError, match=r"01\.ipynb failed in cell 3: ZeroDivisionError"):
+            build(out, "demo", root=root)
+    assert sorted(tmp_path.rglob("*")) == [out, out / MARK]
+
+
+def test_a_warning_fails_the_build(small_book, tmp_path):
+    root = small_book()
+    (root / "book/index.md").write_text("# Front\n\n[nowhere](missing.md)\n")
+    with pytest.raises(BuildError, match="missing"):
+        build(tmp_path / "site", "demo", root=root)
+
+
+def test_the_kernel_is_this_interpreter(small_book, monkeypatch, tmp_path):
+    (tmp_path / "kernels/python3").mkdir(parents=True)
+    other = {"argv": ["no-such-python"], "display_name": "Other", "language": "python"}
+    (tmp_path / "kernels/python3/kernel.json").write_text(json.dumps(other))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    chapter = small_book("import sys\nprint(sys.executable)") / "notebooks/01.ipynb"
+    assert notebooks.execute(chapter, {}).cells[-1].outputs[0].text.strip() == sys.executable
+
+
+def test_a_misspelt_parameter_fails(small_book):
+    with pytest.raises(BuildError, match="one of 'corpus', 'view', 'epochs'; got 'epoch'"):
+        notebooks.execute(small_book(START) / "notebooks/01.ipynb", {"epoch": 2})
+
+
+def test_nbval_notices_another_update_rule(tmp_path):
+    """The stored outputs hold what the package's learners computed, so another rule fails."""
+    chapter = notebooks.read(notebooks.sources() / "notebooks/02-measures.ipynb")
+    first = next(cell for cell in chapter.cells if cell.cell_type == "code")
+    first.source += (
+        "\nfrom eurlex_study import BinaryRelevance as BR\nfit = BR.fit"
+        "\nBR.fit = lambda self, X, Y: fit(self, 0.5 * X, Y)  # half a step"
+    )
+    notebooks.write(chapter, tmp_path / "changed.ipynb")
+    nbval = [sys.executable, "-m", "pytest", "-x", "--nbval", "--nbval-current-env"]
+    done = subprocess.run(nbval, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "Cell outputs differ" in done.stdout and "BinaryRelevance(init=" in done.stdout
+
+
+def test_a_lab_goes_from_its_solution_to_the_student_and_to_a_page(small_book, tmp_path):
+    root = small_book()
+    solution = root / "notebooks/labs/solutions/01-sums.ipynb"
+    cells = [
+        v4.new_markdown_cell("# Sums"),
+        v4.new_code_cell("from eurlex_study.study import book\ntotal = None"),
+        v4.new_code_cell("# BEGIN SOLUTION\ntotal = 40 + 2\n# END SOLUTION"),
+        v4.new_code_cell('book.check("Sum", total, 42)'),
+        v4.new_markdown_cell("Because.", metadata={"tags": ["solution"]}),
+    ]
+    notebooks.write(v4.new_notebook(cells=cells), solution)
+    notebooks.refresh([solution])
+    student = notebooks.student_path(solution)
+    assert "40 + 2" not in student.read_text() and "Because" not in student.read_text()
+    with pytest.raises(BuildError, match="Sum: not solved yet"):
+        notebooks.execute(student, {})
+
+    site = build(tmp_path / "site", "demo", root=root).parent
+    page = html.parse(site / "notebooks/labs/solutions/01-sums.html").getroot()
+    folded = " ".join(part.text_content() for part in page.xpath("//article//details"))
+    assert "40 + 2" in folded and "Because." in folded and "Your code here" not in folded
+    (download,) = site.glob("_downloads/*/01-sums.ipynb")
+    assert download.read_bytes() == student.read_bytes()

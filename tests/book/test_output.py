@@ -1,0 +1,145 @@
+"""Prose, tables, figures, widgets and exercises, without a kernel."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from lxml import html
+from markdown_it import MarkdownIt
+from scipy.sparse import csr_matrix
+
+from eurlex_study import InputError
+from eurlex_study.study import book, style
+from eurlex_study.study.book import notebooks, panels, widgets
+from eurlex_study.study.book.labs import without_solution
+
+NAMES = ["<b>x</b>", "a*b*_c_", "[x](y)", "`$1$` {eq}`z`", "&lt; \\", "# 1.", "a\u2028\n\nb"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_name_stays_text_in_prose_and_in_tables(shown, name):
+    book.say("{name}", name=name)
+    frame = pd.DataFrame({name: [name]}, index=pd.Index([name], name=name))
+    book.table(frame, name, on=name)
+    prose = html.fromstring(MarkdownIt().render(shown[0]["text/markdown"]))
+    assert (len(prose), prose.text) == (0, " ".join(name.split()))
+    table = html.fromstring(shown[1]["text/html"])
+    assert not table.findall(".//b")
+    assert table.find(".//td").text_content() == " ".join(name.split())
+
+
+def test_scores_are_scaled_and_the_best_is_bold(shown):
+    results = {"A": {"margin": 2.0, "f1": 0.5}, "B": {"margin": 3.0, "f1": 0.75}}
+    book.scores_table(results, "Scores.", on="somewhere", measures=["margin", "f1"])
+    table = html.fromstring(shown[0]["text/html"])
+    assert [bold.text for bold in table.iter("b")] == ["2.00", "75.00"]
+    assert "Data: somewhere." in table.text_content()
+
+
+def test_nbval_masks_timings_and_nothing_else(shown):
+    rules = (notebooks.sources() / "notebooks/nbval.cfg").read_text()
+    (pattern,) = re.findall(r"(?m)^regex: (.*)$", rules)
+    for seconds, votes in [(1.0, 5), (2.0, 5), (2.0, 6)]:
+        frame = pd.DataFrame({"s": [seconds], "votes": [votes], "t": [seconds]})
+        book.table(frame, "Costs.", on="here", timings=["s", "t"])
+    fast, slow, other = (re.sub(pattern, "", bundle["text/html"]) for bundle in shown)
+    assert fast == slow != other
+
+
+def test_a_figure_needs_labelled_axes_and_alt_text(shown):
+    with pytest.raises(ValueError, match="label"), book.figure("A.", on="b", alt="c") as ax:
+        ax.set(xlabel="x")
+    with pytest.raises(ValueError, match="alt"), book.figure("A.", on="b", alt="") as ax:
+        ax.set(xlabel="x", ylabel="y")
+    assert not shown
+
+
+def test_learners_keep_their_look_and_no_two_share_one():
+    assert len(set(style.LOOKS.values())) == len(style.LOOKS)
+    assert style.look("DCMLPP, 10 epochs") == style.LOOKS["dcmlpp"]._asdict()
+    assert style.color("homer-br") == style.color("HOMER") != style.color("BR")
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        (("demo", "subject", 1), "'subject_matter', 'directory_code', 'eurovoc'"),
+        (("dmeo", None, 1), "demo"),
+        (("demo", None, 0), "at least 1"),
+        (("demo", None, "ten"), "whole number"),
+    ],
+)
+def test_a_wrong_parameter_names_the_valid_ones(parameters, message):
+    with pytest.raises(InputError, match=message):
+        book.start(*parameters)
+
+
+def test_a_live_slider_renders_on_demand_and_a_static_one_in_advance(monkeypatch):
+    controls, render = {"a": range(10), "b": range(10)}, "{} and {}".format
+    first, _, panel = panels.explorer(controls, render).children
+    first.value = 7
+    assert panel.value == "7 and 0"
+    monkeypatch.setenv(panels.STATIC, "1")
+    stack = panels.explorer(controls, render).children[-1]
+    assert stack.children[7].children[3].value == "7 and 3"
+
+
+def test_the_perceptron_widget_follows_the_package():
+    from eurlex_study import Perceptron
+
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(-3, 4, (9, 2)), rng.choice([-1, 1], 9)
+    *_, last = widgets.perceptron_steps(X, y, 4)
+    assert np.array_equal(Perceptron(epochs=4).fit(X, y).decision_function(np.eye(2)), last.weights)
+
+
+@pytest.mark.parametrize("k", [1, 2, 7])
+def test_the_quick_voting_widget_names_the_winners_of_full_voting(k):
+    for seed in range(50):
+        upper = np.triu(np.random.default_rng(seed).integers(-2, 3, (7, 7)), 1)
+        votes = (upper - upper.T > 0).sum(axis=1)
+        _, winners = widgets.quick_voting_steps(upper - upper.T, k)
+        assert sorted(winners) == list(np.flatnonzero(votes >= np.sort(votes)[-k]))
+
+
+def test_quick_voting_settles_the_world_cup_group_in_three_matches(shown):
+    goals = np.array([[0, 2, 1, 3], [-2, 0, 0, 2], [-1, 0, 0, 0], [-3, -2, 0, 0]])
+    widgets.quick_voting(goals, ["Brazil", "Australia", "Croatia", "Japan"], "F.", on="the talk")
+    assert "3 of the 6 comparisons" in shown[0]["text/html"]
+
+
+@pytest.mark.parametrize(
+    ("got", "expected"),
+    [
+        (None, 1),
+        (..., 1),
+        (1, [1, 1]),
+        (np.ones(1), np.ones(2)),
+        ([[1], [1, 2]], np.ones(2)),
+        (float("nan"), 1.0),
+        ("1", 1),
+        ({"a": 1}, {"a": 1, "b": 2}),
+        ({1, 2}, {1}),
+    ],
+)
+def test_a_wrong_answer_fails_with_its_hint(got, expected):
+    with pytest.raises(AssertionError, match="Try again"):
+        book.check("Exercise", got, expected, hint="Try again.")
+
+
+def test_a_right_answer_passes(capsys):
+    book.check("Sets", (csr_matrix([[0.1 + 0.2]]), {1, 2}), ([[0.3]], {2, 1}))
+    assert capsys.readouterr().out == "✓ Sets\n"
+
+
+def test_a_solution_leaves_a_gap_and_an_unclosed_one_is_refused():
+    code = "def f():\n    # BEGIN SOLUTION\n    return 1\n    # END SOLUTION\nf()"
+    assert without_solution(code) == "def f():\n    ...  # Your code here.\nf()"
+    with pytest.raises(ValueError, match="pair up"):
+        without_solution(code.replace("# END", "#"))
+
+
+def test_the_calculator_opens_on_the_papers_eurovoc_view(shown):
+    widgets.calculator()
+    assert "7,822,990 pairs" in shown[0]["text/html"] and "156 GB" in shown[0]["text/html"]
