@@ -2,33 +2,23 @@
 
 import os
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
 from eurlex_study import __version__
+from eurlex_study.cli.bench import bench
 from eurlex_study.cli.book import book
 from eurlex_study.cli.data import data
 from eurlex_study.cli.evaluate import evaluate
 from eurlex_study.cli.reproduce import reproduce
+from eurlex_study.cli.suggest import suggest
+from eurlex_study.cli.train import train
 from eurlex_study.errors import InputError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
-
-class _Commands(TyperGroup):
-    def invoke(self, ctx: Any) -> Any:
-        try:
-            super().invoke(ctx)
-            sys.stdout.flush()
-        except BrokenPipeError:  # the reader has had enough, as `head` does: stop quietly
-            _discard_output()
-            raise typer.Exit(_PIPE_CLOSED) from None
-
-
 app = typer.Typer(
-    cls=_Commands,
     help="Pairwise multilabel classification of EU law.",
     add_completion=False,
     rich_markup_mode=None,
@@ -37,6 +27,9 @@ app = typer.Typer(
 )
 app.command()(data)
 app.command()(evaluate)
+app.command()(train)
+app.command()(suggest)
+app.command()(bench)
 app.command()(book)
 app.command()(reproduce)
 
@@ -71,6 +64,12 @@ def main() -> None:
         reconfigure(errors="backslashreplace")
     try:
         status = app(prog_name="eurlex-study", standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does: stop quietly
+        _discard_output()
+        status = _PIPE_CLOSED
+    except SystemExit as stop:  # Typer's answer to the same
+        status = _PIPE_CLOSED if isinstance(stop.__context__, BrokenPipeError) else stop.code
     except InputError as error:
         _stop(error)
     except OSError as error:

@@ -1,0 +1,75 @@
+"""`eurlex-study bench`: measure speed, memory and quality against other tools."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eurlex_study.errors import check_choice
+
+
+def bench(
+    case: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Run only these cases, parted by commas; see --list."),
+    ] = None,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", help="Runs of each measurement. Slow ones run once.")
+    ] = 3,
+    threads: Annotated[
+        int, typer.Option(metavar="N", help="For every tool alike. The targets are set for two.")
+    ] = 2,
+    scale: Annotated[
+        float, typer.Option(metavar="SHARE", help="Use this share of the documents and labels.")
+    ] = 1.0,
+    samples: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder of the full-text sample. By default `samples` beside "
+            "EURLEX_STUDY_DATA.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The table to update; plots go beside it. By default data/results/bench.csv in a "
+            "checkout and bench.csv elsewhere, and none for a scaled run.",
+        ),
+    ] = None,
+    list_cases: Annotated[bool, typer.Option("--list", help="List the cases and exit.")] = False,
+) -> None:
+    """Time the learners against other tools on this machine."""
+    import pandas as pd
+
+    from eurlex_study.study.bench import report
+    from eurlex_study.study.bench.cases import CASES
+    from eurlex_study.study.bench.problems import Settings
+    from eurlex_study.study.bench.run import run
+    from eurlex_study.study.paths import in_checkout
+
+    if list_cases:
+        print("\n".join(f"{name:<14}{found.title}" for name, found in CASES.items()))
+        return
+    names = " ".join(case or ()).replace(",", " ").split() or list(CASES)
+    for name in names:
+        check_choice("--case", name, CASES)
+    settings = Settings(threads, repeats, scale, samples)
+    if out is None and scale == 1:
+        out = report.default_path() if in_checkout() else Path("bench.csv")
+    if out is not None:
+        report.load(out)  # refuse a file of another kind now, not after the first case
+
+    done = []
+    for rows in run({name: CASES[name] for name in names}, settings):
+        done.append(rows)
+        if out is not None:
+            report.update(rows, out)
+    frame = pd.concat(done, ignore_index=True)
+    print(report.format_report(frame))
+    if out is not None:
+        print(f"wrote {out} and its plots", file=sys.stderr)
+    if (frame.status == "failed").any():
+        raise typer.Exit(1)

@@ -1,0 +1,167 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from eurlex_study import InputError, cli, metrics
+from eurlex_study.corpora import CorpusUnavailable
+from eurlex_study.corpora.demo import generate
+from eurlex_study.study.bench import problems, report, standin, tasks, worker
+from eurlex_study.study.bench.cases import CASES, Case, Figure, Job, Target, ours, theirs
+from eurlex_study.study.bench.peers import PEERS
+from eurlex_study.study.bench.problems import NOTHING, Problem, Settings
+from eurlex_study.study.bench.run import run
+from eurlex_study.study.folds import Features, make_splits
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return generate("subject_matter", documents=200)
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Make jobs whose runs give the listed seconds. A dict or an error is given as it is."""
+
+    def call(task, data, threads, options):
+        figures = options["script"].pop(0)
+        if isinstance(figures, Exception):
+            raise figures
+        return figures if isinstance(figures, dict) else {"fit_s": figures}
+
+    monkeypatch.setattr(worker, "call", call)
+    return lambda name, *script, problem=NOTHING, **more: Job(
+        name, problem, tasks.show_help, {"script": list(script)}, **more
+    )
+
+
+def results(settings=None, **cases):
+    cases = {name: Case(name, targets) for name, targets in cases.items()}
+    return pd.concat(run(cases, settings or Settings()), ignore_index=True)
+
+
+def test_ratios_ranges_and_verdicts(scripted):
+    a, b = scripted("a", 1, 6, 2), scripted("b", 4, 5, 8)  # a fourth run of either would fail
+    frame = results(
+        one=[Target("ratio", a["fit_s"], b["fit_s"], at_most=0.4)],
+        two=[Target("best", Figure("fit_s", [b, a]), at_least=2.5)],
+    )
+    verdicts = frame[frame.kind == "target"][["median", "min", "max", "runs", "status"]]
+    assert verdicts.to_numpy().tolist() == [[0.4, 0.125, 1.5, 3, "met"], [2, 1, 6, 3, "missed"]]
+    assert "0.4 (0.125-1.5) ×" in report.format_report(frame)
+    assert report.measurements(frame).what.tolist() == ["b", "a"]
+
+
+def test_a_run_that_compiled_is_not_counted(scripted):
+    job = scripted("a", {"fit_s": 99, "compiled": 4}, {"fit_s": 1, "compiled": 0}, once=True)
+    row = results(case=[Target("t", job["fit_s"], at_most=1)]).iloc[1]
+    assert (row["max"], row.runs, row.note) == (1, 1, "not repeated, to save time")
+
+
+def test_what_is_missing_or_fails_is_shown(scripted, tmp_path):
+    def absent(settings, path):
+        raise CorpusUnavailable("no such corpus here")
+
+    jobs = [
+        scripted("a", needs=["no_such_peer"]),
+        scripted("b", problem=Problem("absent", absent)),
+        scripted("c", 1, worker.Failure("ended by SIGKILL")),
+    ]
+    frame = results(case=[Target(job.name, job["fit_s"], at_most=1) for job in jobs])
+    frame = report.update(frame, tmp_path / "bench.csv")
+    assert report.targets(frame).verdict.tolist() == ["not run", "not run", "failed"]
+    for cause in ("no_such_peer is not installed", "no such corpus here", "SIGKILL"):
+        assert cause in report.format_report(frame)
+
+
+def test_a_partial_run_replaces_only_its_own_rows(scripted, tmp_path):
+    def case(seconds):
+        return [Target("t", scripted("a", seconds, once=True)["fit_s"], at_most=2)]
+
+    path = tmp_path / "bench.csv"
+    report.update(results(one=case(1), two=case(2)), path)
+    report.update(results(one=case(3)), path)
+    table = report.targets(report.load(path))
+    assert table[["case", "measured"]].to_numpy().tolist() == [["one", "3 s"], ["two", "2 s"]]
+    assert "t: 3 s (at most 2)" in (tmp_path / "bench-targets.svg").read_text()
+    assert "<svg" in (tmp_path / "bench-times.svg").read_text()
+
+
+def test_a_real_run_on_a_small_problem(monkeypatch, tmp_path):
+    dual = ours("DualMLPP", problems.DEMO, "dmlpp", singly=True)
+    svm = theirs("svm", problems.DEMO)
+    target = Target("fit", dual["fit_s"], svm["fit_s"], at_most=1)
+    monkeypatch.setitem(CASES, "small", Case("small", [target]))
+    out = tmp_path / "bench.csv"
+    arguments = f"bench --case small --scale 0.2 --repeats 1 --threads 1 --out {out}"
+    result = CliRunner().invoke(cli.app, arguments.split())
+    assert result.exit_code == 0, result.output
+    frame = report.load(out)
+    figures = frame.set_index(["name", "quantity"])["median"]
+    assert frame.status[0] == "not judged" and "demo (generated)" in result.stdout
+    assert min(figures[job.name, "precision_at_1"] for job in (dual, svm)) > 0.6
+    assert figures["DualMLPP", "quick_top5_ms"] > 0 and 0.05 < figures["DualMLPP", "peak_gb"] < 2
+
+
+def test_a_process_has_its_own_threads_and_peak_memory(tmp_path, monkeypatch):
+    (tmp_path / "probe.py").write_text(
+        "import os\nfrom eurlex_study.study.bench.worker import peak_gb\n"
+        "def task(data, threads):\n"
+        "    b'x' * int(data)\n"
+        "    return {'peak_gb': peak_gb(), 'threads': int(os.environ['NUMBA_NUM_THREADS'])}\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    task = __import__("probe").task
+    small, large = (worker.call(task, size, 3, {}, env) for size in ("0", "200000000"))
+    assert large["peak_gb"] - small["peak_gb"] == pytest.approx(0.2, abs=0.02)
+    assert small["threads"] == 3
+    with pytest.raises(worker.Failure, match="ValueError"):
+        worker.call(task, "many", 1, {}, env)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["--case nope", "--scale 0", "--repeats 0", "--samples .", f"--out {Path(__file__)}"],
+)
+def test_mistakes_are_refused_before_anything_runs(arguments, scripted):
+    result = CliRunner().invoke(cli.app, ["bench", *arguments.split(" ", 1)])
+    assert isinstance(result.exception, InputError)
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_peers_learn_and_stay_silent(name, corpus, capfd):
+    if not PEERS[name].available():
+        pytest.skip("needs the extra [bench]")
+    X, Y, X_test, Y_test = Features(corpus).fold(make_splits(corpus, 4)[0])
+    Y = Y.toarray()
+    Y[0], Y[:, -1] = 0, 0
+    before = X.copy()
+    top = PEERS[name](1).fit(X, Y).top_k(X_test, 5)
+    assert metrics.top_k_precision(Y_test, top)["precision_at_1"] > 0.6
+    assert (before != X).nnz == 0 and capfd.readouterr() == ("", "")
+
+
+def test_the_stand_in_is_seeded_and_its_words_follow_the_labels(corpus, tmp_path):
+    fold = standin.generate(corpus.Y, documents=3)
+    standin.save_fold(standin.generate(corpus.Y, documents=3), tmp_path / "fold")
+    for ours_, again in zip(fold, standin.load_fold(tmp_path / "fold"), strict=True):
+        assert (ours_ != again).nnz == 0
+    assert (fold.X_train.shape, fold.X_test.shape) == ((540, 5000), (60, 5000))
+    top = PEERS["svm"](1).fit(fold.X_train, fold.Y_train).top_k(fold.X_test, 5)
+    assert metrics.top_k_precision(fold.Y_test, top)["precision_at_1"] > 0.7
+
+
+def test_more_labels_keep_the_size_of_each_label_set(corpus):
+    one, ten = (standin.generate(corpus.Y, labels=labels).Y_train for labels in (1, 10))
+    assert ten.shape[1] == 10 * one.shape[1]
+    assert np.array_equal(ten.getnnz(axis=1), one.getnnz(axis=1))
+
+
+def test_the_stand_in_has_the_papers_size(real_data):
+    X, Y, X_test, _ = standin.paper_size()
+    assert (X.shape, X_test.shape, Y.shape[1]) == ((17_413, 5000), (1935, 5000), 3956)
+    assert 250 <= X.nnz / X.shape[0] <= 300
