@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from eurlex_study.cli.options import ReaderOptions, reader_options
 from eurlex_study.errors import InputError, check_choice
 
 
@@ -72,6 +73,7 @@ def evaluate(
     as_json: Annotated[
         bool, typer.Option("--json", help="One JSON object per learner and epoch count.")
     ] = False,
+    option: ReaderOptions = None,
 ) -> None:
     """Cross-validate learners on a corpus, and print their measures."""
     counts = [_count("--epochs", item) for item in _items(epochs)]
@@ -89,7 +91,7 @@ def evaluate(
     check_choice("--init", init, ("zero", "random"))
     for name in _items(learner):
         check_choice("--learner", name, study.LEARNERS)
-    corpus = load(source, view, test=test)
+    corpus = load(source, view, test=test, **reader_options(option))
     if test is not None and folds is not None:
         print("eurlex-study: testing on --test, so --folds is not used", file=sys.stderr)
         folds = None

@@ -1,0 +1,222 @@
+import errno
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_matrix
+
+import eurlex_study
+from eurlex_study import InputError, TextVectorizer, cli, metrics
+from eurlex_study.corpora.demo import generate
+from eurlex_study.study import evaluate as study
+from eurlex_study.study.folds import Features, date_split, make_splits, random_folds
+
+ROWS = ["olive oil harvest,oil", "sea fish quota,fish", "fish in olive oil,fish|oil", "annex,"]
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return generate("subject_matter", documents=120)
+
+
+@pytest.fixture
+def table(tmp_path):
+    path = tmp_path / "acts.csv"
+    path.write_text("\n".join(["text,labels", *ROWS * 6]))
+    return path
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["eurlex-study", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def test_random_folds_test_each_document_once():
+    splits = random_folds(19_348)
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(19_348))
+    assert (len(splits[0].train), len(splits[0].test)) == (17_413, 1_935)
+    for split in splits:
+        assert sorted([*split.train, *split.test]) == list(range(19_348))
+        assert (np.diff(split.train) < 0).any()
+    assert np.array_equal(random_folds(19_348)[0].train, splits[0].train)
+    assert not np.array_equal(random_folds(19_348, seed=1)[0].test, splits[0].test)
+
+
+def test_a_standard_split_is_used_unless_folds_are_asked_for(corpus):
+    corpus = replace(corpus, split=(np.arange(100), np.arange(100, 120)))
+    (split,) = make_splits(corpus)
+    assert sorted(split.train) == list(range(100)) and list(split.test) == list(range(100, 120))
+    assert len(make_splits(corpus, 3)) == 3
+
+
+def test_split_by_date(corpus):
+    dates = np.array(["2016-12-31", "2017-01-01", "NaT", "2004-05-01"], "datetime64[D]")
+    dated = replace(corpus.subset(slice(4)), dates=dates)
+    split = date_split(dated, "2017")
+    assert (sorted(split.train), list(split.test)) == ([0, 3], [1])
+    with pytest.raises(InputError, match="0 test documents"):
+        date_split(dated, "2030")
+    with pytest.raises(InputError, match="a date is written"):
+        date_split(dated, "1/2/2017")
+
+
+def test_folds_with_their_own_features_are_used_as_they_are(corpus):
+    vectors = replace(corpus, texts=None, X=TextVectorizer().fit_transform(corpus.texts))
+    train, test = vectors.subset(slice(90)), vectors.subset(slice(90, None))
+    given = replace(corpus, texts=None, folds=[lambda: (train, test)] * 2)
+    fold = Features(given).fold(make_splits(given, 2)[1])
+    assert (fold.X_train != train.X).nnz == (fold.Y_test != test.Y).nnz == 0
+    with pytest.raises(InputError, match="2 fixed folds"):
+        make_splits(given, 5)
+
+
+def test_texts_are_counted_once_and_weighed_by_the_training_part(corpus, monkeypatch):
+    features, splits = Features(corpus, 50, "l2"), make_splits(corpus, 3)
+    vectorizer = TextVectorizer(50, "l2").fit(corpus.subset(splits[1].train).texts)
+    expected = vectorizer.transform(corpus.subset(splits[1].test).texts)
+    features.fold(splits[0])
+    monkeypatch.delattr(TextVectorizer, "count")
+    assert (features.fold(splits[1]).X_test != expected).nnz == 0
+
+
+def test_vectors_are_selected_by_the_training_part(corpus):
+    X = csr_matrix(np.array([[0, 3, 4], [0, 1, 1], [9, 0, 2]], np.float32))
+    vectors = replace(corpus.subset(slice(3)), texts=None, X=X, split=([0, 1], [2]))
+    fold = Features(vectors, 2, "l2").fold(make_splits(vectors)[0])
+    assert fold.X_test.toarray().tolist() == [[0, 1]]
+
+
+def test_learners_take_the_shared_settings_that_they_have():
+    for name in study.LEARNERS:
+        params = study.make_learner(name, epochs=3, init="random").get_params()
+        assert (params.get("epochs", 3), params.get("init", "random")) == (3, "random")
+    assert study.make_learner("DCMLPP").calibrated
+    with pytest.raises(InputError, match="no setting 'epoch'"):
+        study.make_learner("br", epoch=3)
+
+
+def test_one_training_run_gives_the_figures_of_separate_fits(corpus):
+    results = study.cross_validate(corpus, ["br", "dcmlpp"], [3, 1], 2, init="random", seed=4)
+    assert len(results) == 8
+    fold = Features(corpus).fold(make_splits(corpus, 2, seed=4)[1])
+    for row in results[results.split == "fold 2"].to_dict("records"):
+        settings = {"epochs": row["epochs"], "init": "random", "random_state": 4}
+        model = study.make_learner(row["learner"], **settings).fit(fold.X_train, fold.Y_train)
+        scores, sets = model.decision_function(fold.X_test), model.predict(fold.X_test)
+        expected = metrics.evaluate(fold.Y_test, scores, sets, 4)
+        assert {name: row[name] for name in expected} == expected
+    assert "generated" in study.format_table(results, corpus).splitlines()[0]
+
+
+def test_a_corpus_of_labels_alone_serves_the_baseline_only(corpus):
+    labels = replace(corpus, texts=None)
+    assert study.cross_validate(labels, ["fc"], [1], 2).equals(
+        study.cross_validate(corpus, ["fc"], [1], 2)
+    )
+    with pytest.raises(InputError, match="labels alone"):
+        study.cross_validate(labels, ["br"])
+
+
+def test_json_has_a_line_per_learner_and_epoch_count(command, table):
+    arguments = "evaluate", table, "--learner", "dcmlpp,mmp,fc", "--epochs", "1,5", "--folds", 3
+    status, out, _ = command(*arguments, "--json")
+    lines = [json.loads(line) for line in out.splitlines()]
+    assert status == 0
+    assert [(line["learner"], line["epochs"]) for line in lines] == [
+        (name, epochs) for name in ("dcmlpp", "mmp", "fc") for epochs in (1, 5)
+    ]
+    assert (lines[1]["folds"], lines[1]["test_documents"], lines[1]["unlabelled"]) == (3, 24, 6)
+    assert lines[1]["average_precision"] == 1 > lines[5]["average_precision"]
+    assert "f1" in lines[1] and "f1" not in lines[3] and "NaN" not in out
+    assert command(*arguments, "--json", "--jobs", 1)[1] == out
+
+
+def test_the_table_names_the_corpus_and_counts_unlabelled_documents(command, table):
+    status, out, _ = command("evaluate", table, "--learner", "fc,br", "--epochs", "1,2")
+    caption, _, header, *rows = out.splitlines()
+    assert status == 0 and "acts" in caption
+    assert "10 folds, 24 test documents (6 without a label)" in caption and "AvgP" in header
+    assert [row.split()[:2] for row in rows[:3]] == [["FC", "1"], ["BR", "1"], ["BR", "2"]]
+
+
+def test_a_test_label_that_training_never_saw_is_missed(command, table, tmp_path):
+    for path, rows in (table, ROWS[:3] * 3), (tmp_path / "test.csv", ["olive oil,oil|wine"]):
+        path.write_text("\n".join(["a,b", *rows]))
+    options = "-o", "text_column=a", "-o", "label_column=b", "--learner", "br", "--json"
+    status, out, err = command("evaluate", table, "--test", tmp_path / "test.csv", *options)
+    assert status == 0, err
+    assert (json.loads(out)["folds"], json.loads(out)["recall"]) == (1, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--learner", "svm"], "'dcmlpp'"),
+        (["--learner", ","], "at least one learner"),
+        (["--epochs", "1,x"], "--epochs"),
+        (["--epochs", "0"], "--epochs"),
+        (["--folds", "1"], "folds must be from 2"),
+        (["--folds", "25"], "24 documents"),
+        (["--folds", "ten"], "--folds"),
+        (["--fold", "3"], "--fold"),
+        (["--norm", "l3"], "--norm"),
+        (["--max-features", "-1"], "--max-features"),
+        (["--seed", "-1"], "--seed"),
+        (["--jobs", "0"], "jobs"),
+        (["--language", "klingon"], "language"),
+        (["--split-date", "2017"], "no dates"),
+        (["--test", "missing.csv"], "missing.csv"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(command, table, arguments, cause):
+    status, out, err = command("evaluate", table, *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "line"),
+    [
+        (KeyboardInterrupt(), 130, "interrupted"),
+        (OSError(errno.ENOSPC, "No space left", "a.csv"), 2, "a.csv: No space left"),
+        (MemoryError("9 GB"), 1, "out of memory. 9 GB"),
+    ],
+)
+def test_other_ends_get_one_line(command, monkeypatch, error, status, line):
+    def fail(*arguments, **options):
+        raise error
+
+    monkeypatch.setattr("eurlex_study.corpora.load", fail)
+    assert command("evaluate", "demo") == (status, "", f"eurlex-study: {line}\n")
+
+
+def test_version_and_help(command):
+    assert command("--version") == (0, f"eurlex-study {eurlex_study.__version__}\n", "")
+    assert command() == command("--help")
+    words = command("evaluate", "--help")[1].replace("-\n", "-").replace(",", " ")
+    assert all(name in "".join(words.split()) for name in study.LEARNERS)
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, eurlex_study.cli; print({'numpy', 'pandas', 'pooch'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+@pytest.mark.parametrize("arguments", [["--version"], ["--help"], ["evaluate", "--help"]])
+def test_a_closed_pipe_ends_quietly(arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "eurlex_study", *arguments]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
