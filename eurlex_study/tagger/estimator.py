@@ -151,9 +151,8 @@ class Tagger(BaseEstimator):
         inputs.check_whole("random_state", self.random_state, 0)
         for part in (without := inputs.strings(self.without, "without")):
             check_choice("each of without", part, (*PARTS, "fusion"))
-        names = dict(names if names is not None else {})
+        names, broader = inputs.mapping(names, "names"), inputs.mapping(broader, "broader")
         inputs.strings([*names, *names.values()], "the labels and names in names")
-        broader = dict(broader if broader is not None else {})
         broader = {
             label: inputs.strings(up, f"broader[{label!r}]") for label, up in broader.items()
         }

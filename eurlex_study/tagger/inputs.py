@@ -31,6 +31,13 @@ def label_sets(labels: Any) -> list[set[str]]:
     return [set(strings(own, f"the labels of text {row}")) for row, own in enumerate(labels)]
 
 
+def mapping(values: Any, what: str) -> dict[str, Any]:
+    """A dict from anything with items, such as a pandas Series. None is empty."""
+    if values is not None and not hasattr(values, "items"):
+        raise InputError(f"{what} must be a dict whose keys are labels; got {values!r:.40}")
+    return {} if values is None else dict(values.items())
+
+
 def date_order(dates: Any) -> np.ndarray:
     """The documents from the oldest to the newest. Those without a date come first."""
     try:

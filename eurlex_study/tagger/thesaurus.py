@@ -34,6 +34,8 @@ class Thesaurus(NamedTuple):
     """0/1, labels by labels: the second is a broader term of the first."""
     groups: csr_matrix
     """Labels by broader terms, which need not be labels. Large groups weigh less."""
+    with_itself: np.ndarray
+    """The squared length of each row of `groups`."""
 
     def keys(self, stems: Iterable[list[str]]) -> csr_matrix:
         """0/1, documents by keys."""
@@ -42,7 +44,7 @@ class Thesaurus(NamedTuple):
     def support(self, belief: np.ndarray, top: np.ndarray) -> list[np.ndarray]:
         """How much `belief`, which is zero outside `top`, lies below, above and beside a label."""
         beside = self.groups @ combine(top, belief[top], self.groups)
-        beside[top] -= belief[top] * self.groups[top].power(2).sum(axis=1).A1
+        beside -= belief * self.with_itself
         below = combine(top, belief[top], self.parents)
         return [below, self.parents @ belief, np.maximum(beside, 0)]
 
@@ -74,4 +76,5 @@ def fit_thesaurus(
     parents = count(above, {label: i for i, label in enumerate(labels)})
     groups = count(above, {term: i for i, term in enumerate(sorted(set().union(*above)))})
     groups.data *= (groups.getnnz(axis=0)[groups.indices] ** -0.25).astype(np.float32)
-    return Thesaurus(columns, shares, rarity, parents, groups), keys
+    with_itself = groups.power(2).sum(axis=1).A1
+    return Thesaurus(columns, shares, rarity, parents, groups, with_itself), keys

@@ -1,0 +1,67 @@
+"""`eurlex-study train`: learn a tagger from labelled texts, and save it."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eurlex_study.cli.options import ReaderOptions, reader_options
+from eurlex_study.errors import InputError
+
+
+def train(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A corpus's name (see `data`), or a path.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The file to write.")],
+    view: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which labels, such as eurovoc.")
+    ] = None,
+    language: Annotated[
+        str, typer.Option(metavar="NAME", help="The stemmer: english, french, ..., or none.")
+    ] = "english",
+    excerpt: Annotated[
+        int,
+        typer.Option(
+            min=0, metavar="N", help="Characters of each text to keep in the model, for --explain."
+        ),
+    ] = 200,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides all random draws.")] = 0,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Threads; -1 is all cores.")] = -1,
+    option: ReaderOptions = None,
+) -> None:
+    """Learn a tagger from all the labelled texts of a corpus, and save it."""
+    options = reader_options(option)
+    _check_target(out, Path(source))
+
+    from eurlex_study.corpora import load
+    from eurlex_study.storage import save_model
+    from eurlex_study.tagger import Tagger
+
+    corpus = load(source, view, **options)
+    tagger = Tagger(
+        language=None if language == "none" else language,
+        excerpt=excerpt,
+        n_jobs=jobs,
+        random_state=seed,
+        verbose=sys.stderr.isatty(),
+    )
+    if corpus.texts is not None:
+        print(f"Training on {corpus.title} ...", file=sys.stderr)
+    save_model(tagger.fit_corpus(corpus), out)
+    print(f"{out}: {len(tagger.classes_):,} labels from {len(corpus):,} texts of {corpus.title}")
+
+
+def _check_target(out: Path, source: Path) -> None:
+    """Refuse now what would fail, or destroy the corpus, after the training."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder: name a file for the model")
+    if out.exists() and not out.is_file():
+        raise InputError(f"{out} is no regular file: name a file for the model")
+    if out.exists() and os.path.exists(source) and out.samefile(source):  # noqa: PTH110
+        raise InputError(f"{out} is the corpus itself: name another file for the model")
+    folder = next(parent for parent in out.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {out}: {folder} is no folder that can be written to")
