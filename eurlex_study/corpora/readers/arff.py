@@ -12,13 +12,13 @@ from eurlex_study.corpora.corpus import Corpus
 from eurlex_study.corpora.readers.arff_syntax import ArffFile, Attribute, open_arff
 from eurlex_study.corpora.readers.building import (
     ID_NAMES,
-    TRUTH,
     SparseRows,
     choose,
     fold,
     listing,
     numbered,
     parse_numbers,
+    truth,
 )
 from eurlex_study.corpora.readers.opening import Source, name_of, parse_xml, plain_name
 from eurlex_study.corpora.readers.options import Options, hint
@@ -82,12 +82,12 @@ def _find_labels(
 
 def _true_code(attribute: Attribute) -> int | None:
     """Which value of an attribute such as {0,1}, {YES,NO} or {no,'yes, sure'} means yes."""
-    truths = [TRUTH.get(value.lower()) for value in attribute.values]
+    truths = [truth(value) for value in attribute.values]
     if len(truths) == 1 and truths[0] is not None:
         return 0 if truths[0] else 1
     if len(truths) == 2 and truths[0] != truths[1]:
         return truths.index(True) if True in truths else 1 - truths.index(False)
-    return attribute.values.index("+1") if sorted(attribute.values) == ["+1", "-1"] else None
+    return None
 
 
 def _read_rows(
@@ -174,10 +174,10 @@ def _roles(
     texts = choose(name, "text_column", options.text_column, names)
     taken = {*labels, *ids, *texts, *choose(name, "ignore", options.ignore, names)}
     rest = [i for i in range(len(names)) if i not in taken]
-    if not ids and rest[:1] == [0] and len(rest) + len(texts) > 1:
-        first = attributes[0]
+    if not ids and rest and len(rest) + len(texts) > 1:
+        first = attributes[rest[0]]
         named = fold(first.name) in ID_NAMES and first.values != ("0", "1")
-        if named or len(first.values) >= _MANY_VALUES:
+        if named or (rest[0] == 0 and len(first.values) >= _MANY_VALUES):
             ids = [rest.pop(0)]
     if texts:
         return ids, texts, []

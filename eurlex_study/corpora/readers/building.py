@@ -4,8 +4,10 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
@@ -16,11 +18,18 @@ from eurlex_study.corpora.readers.options import Columns
 from eurlex_study.errors import InputError
 
 ID_NAMES = ("id", "docid", "documentid", "celex", "celexid", "identifier", "uid", "uuid")
-TRUTH = {
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "yes", "y", "t", "x", "wahr", "vrai"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "no", "n", "f", "falsch", "faux"], False),
+_TRUTH = {
+    **dict.fromkeys(["1", "true", "yes", "y", "t", "x", "✓", "wahr", "vrai", "ja", "oui"], True),
+    **dict.fromkeys(["0", "false", "no", "n", "f", "falsch", "faux", "nein", "non"], False),
 }
-"""How a label is marked as relevant or not, in lower case."""
+
+
+@lru_cache(maxsize=256)
+def truth(mark: str) -> bool | None:
+    """Whether a mark says yes or no, in words or as a number. None if it says neither."""
+    with suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(float(mark.replace(",", ".")))
+    return _TRUTH.get(mark.lower())
 
 
 def fold(name: str) -> str:

@@ -55,8 +55,10 @@ def detect_format(path: Path, options: Options) -> str:
         raise InputError(f"{path}: holds labels only; load the table of texts, with labels={path}")
     if XMC_HEADER.fullmatch(first):
         return "xmc"
+    if LABEL.match(first):
+        return "fasttext"
     rows = [Row(0, re.split("[,;|\t]", line)) for line in head]
-    if suffix == ".csv" or any(header_score(row, options) >= (1, 2) for row in rows[:1]):
+    if suffix == ".csv" or header_score(rows[0], options) >= (1, 2):
         return "csv"
     if any(LABEL.search(line) for line in head):
         return "fasttext"

@@ -10,6 +10,7 @@ from typing import Any
 from eurlex_study.corpora.readers.building import listing
 from eurlex_study.corpora.readers.opening import (
     MAX_WORKBOOK_BYTES,
+    check_cells,
     check_size,
     open_binary,
     open_member,
@@ -59,6 +60,7 @@ def _grid(sheet: Any, xml: bytes) -> list[Row]:
         if number > _MAX_ROWS:
             raise ValueError(f"more than {_MAX_ROWS:,} rows")
         if cells:
+            check_cells(sheet.title, len(grid), len(cells))
             grid[number] = {i: _shown(c) for i, c in enumerate(cells) if c.value is not None}
     for place in _UNCALCULATED.findall(xml):
         number, column = coordinate_to_tuple(place.decode())
@@ -70,6 +72,7 @@ def _grid(sheet: Any, xml: bytes) -> list[Row]:
             if grid.get(number) and left - 1 in grid.get(top, {}):
                 grid[number][left - 1] = grid[top][left - 1]
     width = max((max(cells) + 1 for cells in grid.values() if cells), default=0)
+    check_cells(sheet.title, sum(map(bool, grid.values())), width)
     return [
         Row(number, [cells.get(i, "") for i in range(width)])
         for number, cells in sorted(grid.items())

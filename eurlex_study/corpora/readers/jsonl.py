@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from eurlex_study.corpora.readers.building import fold, listing
-from eurlex_study.corpora.readers.opening import read_text
+from eurlex_study.corpora.readers.opening import check_cells, read_text
 from eurlex_study.corpora.readers.options import Options
 from eurlex_study.corpora.readers.table import NAMES, Row, Table
 from eurlex_study.errors import InputError
 
 _GAP = re.compile(r"(?:[\s,\x1e]++|(?:#|//).*+)*+")
-_MAX_KEYS = 20_000
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -52,8 +51,8 @@ def read_jsonl(path: Path, options: Options) -> Table:
     place = {}
     for key in {key: None for _, record in records for key in record}:
         place[key] = columns.setdefault(fold(key) if fold(key) in known else key, key)
-    if len(header := list(columns.values())) > _MAX_KEYS:
-        raise InputError(f"{path}: its objects have more than {_MAX_KEYS:,} different keys")
+    header = list(columns.values())
+    check_cells(str(path), len(records), len(header))
     table = Table(str(path), header, [])
     for line, record in records:
         cells = {place[key]: value for key, value in record.items()}

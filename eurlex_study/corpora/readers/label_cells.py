@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from eurlex_study.corpora.readers.annif import URIS, split_uris
-from eurlex_study.corpora.readers.building import TRUTH, clean, fold, listing
+from eurlex_study.corpora.readers.building import clean, fold, listing, truth
 from eurlex_study.corpora.readers.options import Options, hint
 from eurlex_study.corpora.readers.table import NAMES, Row, Table
 from eurlex_study.errors import InputError
@@ -29,14 +29,14 @@ class LabelColumns(NamedTuple):
 
 def _marks(table: Table, column: int) -> list[str]:
     cells = (row.cells[column] for row in table.rows if column < len(row.cells))
-    return ["" if cell is None else str(cell).strip()[:20].lower() for cell in cells]
+    return ["" if cell is None else str(cell).strip()[:20] for cell in cells]
 
 
 def _is_indicator(table: Table, column: int) -> bool:
     """Whether most cells say yes or no. The others will be refused, not the column dropped."""
-    marks = [mark for mark in _marks(table, column) if mark]
-    others = {mark for mark in marks if mark not in TRUTH}
-    return 2 * sum(mark in TRUTH for mark in marks) > len(marks) and len(others) <= 3
+    marks = [mark for mark in _marks(table, column) if mark and mark not in _MISSING]
+    others = {mark for mark in marks if truth(mark) is None}
+    return 2 * sum(mark not in others for mark in marks) > len(marks) and len(others) <= 3
 
 
 def find_label_columns(table: Table, options: Options, taken: list[int]) -> LabelColumns:
@@ -61,7 +61,7 @@ def find_label_columns(table: Table, options: Options, taken: list[int]) -> Labe
         return LabelColumns(lists, False)
     if not indicators:
         raise table.unrecognised("label_column")
-    if not any(TRUTH.get(mark) is False for i in indicators for mark in _marks(table, i)):
+    if not any(truth(mark) is False for i in indicators for mark in _marks(table, i)):
         # Where a blank means no, a blank column is a label that no document has.
         indicators = [i for i in free if i in indicators or not any(_marks(table, i))]
     for i in free:
@@ -89,7 +89,7 @@ def indicated_labels(table: Table, columns: list[int], options: Options) -> list
     """The names of the columns that say yes, for each row. None is a row to drop."""
     if len({table.header[i] for i in columns}) < len(columns):
         raise InputError(f"{table.name}: two label columns have the same name")
-    blank_is_no = not any(TRUTH.get(mark) is False for i in columns for mark in _marks(table, i))
+    blank_is_no = not any(truth(mark) is False for i in columns for mark in _marks(table, i))
 
     def labels(row: Row) -> list[str] | None:
         found = []
@@ -99,13 +99,13 @@ def indicated_labels(table: Table, columns: list[int], options: Options) -> list
             if mark in _MISSING - {"-"} or not (mark or blank_is_no):
                 if _missing(table, row, i, options) is None:
                     return None
-            elif mark not in ("", "-") and mark.lower() not in TRUTH:
+            elif mark not in ("", "-") and truth(mark) is None:
                 raise table.error(
                     row,
                     f"{table.header[i]!r} is {mark[:40]!r}, not 0 or 1; if it is no label, "
                     f"leave it out with {hint('ignore', table.header[i])}",
                 )
-            elif TRUTH.get(mark.lower()):
+            elif truth(mark):
                 found.append(table.header[i])
         return found
 
@@ -174,8 +174,8 @@ def guess_separator(tables: Sequence[tuple[Table, list[int]]]) -> str:
 def _items(cell: object) -> list[object]:
     """The labels in a value from JSON: a list, Annif's subjects, or spaCy's marks by label."""
     if isinstance(cell, dict):
-        if all(str(mark).lower() in TRUTH for mark in cell.values()):
-            return [label for label, mark in cell.items() if TRUTH[str(mark).lower()]]
+        if all(truth(str(mark)) is not None for mark in cell.values()):
+            return [label for label, mark in cell.items() if truth(str(mark))]
         cell = [cell]
     keys = ("uri", "id", "label", "name")
     return [

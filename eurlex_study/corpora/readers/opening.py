@@ -27,6 +27,8 @@ MAX_XML_BYTES = 64 << 20
 """The unpacked size of an XML file, which is held in memory as a tree."""
 MAX_LINE = 32 << 20
 """The characters of a line or a cell."""
+MAX_CELLS = 200_000_000
+"""The rows times the columns of a sheet or of JSON objects, which may leave most cells out."""
 MAX_COUNT = {"rows": 50_000_000, "features": 50_000_000, "labels": 5_000_000}
 """What a header may declare."""
 
@@ -47,7 +49,7 @@ _MARKS = {
 }
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # No western word has four accented letters in a row, or one of these signs between its letters.
-_NOT_WESTERN = re.compile(r"[À-ÿ]{4}|[a-zA-Z][‚ƒ„†‡ˆ‰‹¢£¤¥¦¨¯±³¹¾¿][a-z]|[a-z][ŽŸŠŒ][a-z]")
+_NOT_WESTERN = re.compile(r"[À-ÿ]{4}|[a-zA-Z][‚ƒ„†‡ˆ‰‹¢£¤¥¦¨¯±³¹¾¿][a-z]|[a-zA-Z][ŽŸŠŒ][a-z]")
 
 
 def name_of(source: Source) -> str:
@@ -67,6 +69,12 @@ def check_size(name: str, size: int, limit: int | None = None) -> None:
     limit = limit or MAX_BYTES
     if size > limit:
         raise InputError(f"{name}: its unpacked size is past the limit of {limit:,} bytes")
+
+
+def check_cells(name: str, rows: int, columns: int) -> None:
+    """Refuse a table that is too large once its empty cells are filled in."""
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"{name}: {rows:,} × {columns:,} is past the limit of {MAX_CELLS:,} cells")
 
 
 class _Metered(io.RawIOBase):

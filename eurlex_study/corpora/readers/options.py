@@ -4,6 +4,7 @@ import codecs
 import difflib
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -80,5 +81,5 @@ class Options:
 
 def hint(name: str, value: str) -> str:
     """An option as it is typed, for the end of a message."""
-    typed = f"'{name}={value}'" if set(value) & set(";|* ") else f"{name}={value}"
+    typed = shlex.quote(f"{name}={value}")
     return f"-o {typed} (in Python, {name}={value!r})"

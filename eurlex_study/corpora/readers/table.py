@@ -67,7 +67,8 @@ class Table:
             raise self.error(
                 row,
                 f"ends before the column {self.header[column]!r}, with {len(row.cells)} of "
-                f"{len(self.header)} cells; remove a note, or quote a text with line breaks",
+                f"{len(self.header)} cells; add its empty cells, quote a text with line breaks, "
+                "or remove a note",
             )
         if isinstance(cell := row.cells[column], Spoiled):
             raise self.error(row, f"{self.header[column]!r} {cell.cause}")
@@ -114,7 +115,11 @@ class Table:
         return InputError(
             f"{self.name}: found no {option.replace('_', ' ')} among {listing(self.header)}; "
             f"name it with {hint(option, 'NAME')}"
-            + (", or see the options delimiter and header" if option == "text_column" else "")
+            + (
+                ", or see the options header, delimiter and format"
+                if option == "text_column"
+                else ""
+            )
         )
 
 
@@ -166,6 +171,9 @@ def from_grid(name: str, rows: list[Row], options: Options, unit: str = "line") 
                 f"{name}: is {listing(rows[start].cells, 3)} the header? Give its row, as in "
                 f"{hint('header', str(rows[start].number))}, or header=none"
             )
+    for cell in rows[start].cells:
+        if isinstance(cell, Spoiled):
+            raise InputError(f"{name}, {unit} {rows[start].number}: the header {cell.cause}")
     header = [clean(cell) for cell in rows[start].cells]
     while header and not header[-1]:
         header.pop()

@@ -56,10 +56,13 @@ def _corpus(
     label_ids: list[str] | None = None,
 ) -> Corpus:
     """Rows with the same id and text, and a label each, are one document with all those labels."""
+    keyed, text_columns = _identity(table, options)
+    identity, found = keyed + text_columns, documents(table, options)
+    # Where documents have ids, a row without an id, a text and a label is none: units, or a rule.
     rows = [
         (document, labels)
-        for document, labels in zip(documents(table, options), label_sets, strict=True)
-        if labels is not None
+        for row, document, labels in zip(table.rows, found, label_sets, strict=True)
+        if labels is not None and (labels or any(table.text(row, i) for i in identity) or not keyed)
     ]
     if all(len(labels) <= 1 for _, labels in rows):
         merged: dict[tuple[str, str], list[str]] = {}

@@ -1,0 +1,16 @@
+"""Files for the readers' tests."""
+
+import pytest
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a text (as UTF-8, with its line ends as they are) or bytes, and return the path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

@@ -1,0 +1,79 @@
+"""Public files that other tools wrote."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+from eurlex_study.corpora.readers import read
+from eurlex_study.corpora.readers.arff import open_arff
+from eurlex_study.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "shape"),
+    [
+        ("meka-weather-C3.arff", {}, (14, 6, 3)),
+        ("meka-music-Cminus6.arff", {}, (101, 71, 6)),
+        ("meka-enron-sparse.arff.bz2", {}, (1702, 1001, 53)),
+        ("mulan-hierarchical.arff.xz", {"missing": "zero"}, (800, None, 364)),
+        ("mulan-sparse.arff", {}, (61, 499, 6)),
+        ("xmc-delicious-test.txt.xz", {}, (3185, 500, 983)),
+        ("fasttext-cooking-head200.txt", {}, (200, None, 209)),
+    ],
+)
+def test_counts(samples, name, options, shape):
+    corpus = read(samples / "formats" / name, **options)
+    assert corpus.Y.shape == (shape[0], shape[2])
+    assert shape[1] is None or corpus.X.shape == shape[:2]
+
+
+@pytest.mark.parametrize("name", ["libsvm-sklearn-multilabel.txt", "libsvm-yeast-head50.txt"])
+def test_libsvm_agrees_with_scikit_learn(samples, name):
+    corpus = read(samples / "formats" / name)
+    X, labels = load_svmlight_file(samples / "formats" / name, multilabel=True)
+    assert np.array_equal(corpus.X.toarray(), X.toarray())
+    assert [tuple(float(corpus.label_ids[i]) for i in row.indices) for row in corpus.Y] == labels
+
+
+def test_delicious_is_the_same_in_two_formats(samples, real_data):
+    xmc = read(samples / "formats/xmc-delicious-test.txt.xz")
+    arff = read(
+        real_data / "delicious/delicious-train.arff",
+        test=real_data / "delicious/delicious-test.arff",
+    )
+
+    def rows(corpus):
+        return set(
+            zip(*(map(tuple, matrix.tolil().rows) for matrix in (corpus.X, corpus.Y)), strict=True)
+        )
+
+    assert rows(xmc) <= rows(arff)  # the two repositories split it differently
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("meka-music-missing-labels.arff.xz", "'amazed-suprised' is missing"),
+        ("mulan-hierarchical.arff.xz", "missing=zero"),
+        ("meka-solar-flare-multitarget.arff", "not binary"),
+        ("weka-string-date-missing.arff", "which attributes are labels"),
+        ("liac-quotes-comments.arff", "which attributes are labels"),
+    ],
+)
+def test_refusals(samples, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(samples / "formats" / name)
+
+
+def test_the_syntax_of_files_without_labels(samples):
+    with open_arff(samples / "formats/liac-quotes-comments.arff") as file:
+        assert list(file.rows())[2] == [
+            "most_frequent",
+            r"\"most_frequent\"",
+            '"most_frequent"',
+            "1.0",
+        ]
+    with open_arff(samples / "formats/weka-string-date-missing.arff") as file:
+        rows = list(file.rows())
+    assert rows[9] == ["a", "r", "9.4", None, None, "-9.0", "2001-05-04"]
+    assert rows[19] == ["wall", "r", "4.3", "the", "d", "0", ""]
