@@ -21,6 +21,7 @@ import pkgutil
 import struct
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +69,8 @@ def save_model(estimator: BaseEstimator, path: str | os.PathLike[str]) -> None:
     size = _START.size + len(header) + sum(array.nbytes for array in encoder.arrays) + _DIGEST
     digest = hashlib.sha256()
     with atomic_path(path) as partial, partial.open("wb") as file:
-        for part in (_START.pack(_MAGIC, FORMAT, size, len(header)), header, *encoder.arrays):
-            data = part if isinstance(part, bytes) else _bytes_of(part)
+        start = _START.pack(_MAGIC, FORMAT, size, len(header))
+        for data in chain([start, header], map(_bytes_of, encoder.arrays)):
             digest.update(data)
             file.write(data)
         file.write(digest.digest())
@@ -195,7 +196,7 @@ class _Encoder:
         name = f"{home}.{kind.__name__}"
         if _own_classes(home).get(name) is not kind:
             raise InputError(f"cannot save {where}: {kind.__name__} is no class of eurlex-study")
-        state = value._asdict() if isinstance(value, tuple) else value.__getstate__()
+        state = value._asdict() if hasattr(value, "_asdict") else value.__getstate__()
         fields = {key: self.encode(item, f"{kind.__name__}.{key}") for key, item in state.items()}
         return ["object", name, fields]
 

@@ -95,7 +95,7 @@ def evaluate(
     if test is not None and folds is not None:
         print("eurlex-study: testing on --test, so --folds is not used", file=sys.stderr)
         folds = None
-    text = {} if language is None else {"language": None if language == "none" else language}
+    text: Any = {} if language is None else {"language": None if language == "none" else language}
     results = study.cross_validate(
         corpus,
         _items(learner),

@@ -139,7 +139,7 @@ class Features:
                 raise InputError(f"{len(counts):,} texts were counted, not {len(corpus):,}")
             self.counts = counts
         self.corpus, self.max_features, self.norm = corpus, max_features, norm
-        self.text_options = {"stemmed": corpus.stemmed} | text_options
+        self.text_options: dict[str, Any] = {"stemmed": corpus.stemmed} | text_options
 
     def vectorizer(self) -> TextVectorizer:
         """A new vectoriser with these settings."""

@@ -52,7 +52,7 @@ def test_ratios_ranges_and_verdicts(scripted):
     verdicts = frame[frame.kind == "target"][["median", "min", "max", "runs", "status"]]
     assert verdicts.to_numpy().tolist() == [[0.4, 0.125, 1.5, 3, "met"], [2, 1, 6, 3, "missed"]]
     assert "0.4 (0.125-1.5) ×" in report.format_report(frame)
-    assert report.measurements(frame).what.tolist() == ["b", "a"]
+    assert report.measurements(frame).what.tolist() == ["a", "b"]
 
 
 def test_a_run_that_compiled_is_not_counted(scripted):
