@@ -57,7 +57,9 @@ def reproduce(
 
     from eurlex_study.study import reproduce as study
 
-    options = reader_options(option) | ({} if test is None else {"test": test})
+    options: dict[str, Any] = reader_options(option)
+    if test is not None:
+        options["test"] = test
     tables = study.reproduce(
         corpus,
         out,

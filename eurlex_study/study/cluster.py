@@ -7,7 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sklearn.base import clone
+
 from eurlex_study.errors import InputError
+from eurlex_study.learners.memory import budget
 from eurlex_study.study.pieces import Piece, Row, code_hash, environment
 
 # The kernels use every core, and numba's fallback thread pool must not be entered twice.
@@ -71,21 +74,19 @@ def fit_sharded(model: Any, X: Any, Y: Any, scheduler: Any, n_shards: int | None
         raise InputError(f"only DualMLPP can be fitted in shards; got {type(model).__name__}")
     if n_shards is not None and n_shards < 1:
         raise InputError(f"n_shards must be at least 1; got {n_shards}")
-    from sklearn.base import clone
-
+    # The budget decides the routes, which may round differently: all workers get this machine's.
+    blank = clone(model).set_params(max_memory=budget(model.max_memory, 0.25))
     with connect(scheduler) as client:
         count = n_shards or 2 * max(len(client.nthreads()), 1)
-        data, modules = _send((clone(model), X, Y), client), (type(model).__module__,)
+        data, modules = _send((blank, X, Y), client), (type(model).__module__,)
         tasks = [_Task(_shard, {"shard": i, "n_shards": count}, modules) for i in range(count)]
         done = client.gather([client.submit(task, data, pure=False) for task in tasks])
     return model.fit_from_shards(X, Y, [part for part, _ in done])
 
 
 def _shard(data: tuple[Any, Any, Any], shard: int, n_shards: int) -> Any:
-    from sklearn.base import clone
-
     model, X, Y = data
-    return clone(model).fit_shard(X, Y, shard, n_shards)
+    return model.fit_shard(X, Y, shard, n_shards)
 
 
 def _send(data: Any, client: Any) -> Any:

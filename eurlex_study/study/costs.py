@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from eurlex_study.errors import InputError, check_choice
+from eurlex_study.learners.memory import budget
 
 LEARNERS = ("br", "mmp", "mlpp", "cmlpp", "dmlpp", "dcmlpp")
 
@@ -69,7 +70,7 @@ def formulas(learner: str, shape: Shape) -> Costs:
 
 
 def estimate_memory(
-    learner: str, shape: Shape, *, test_documents: int = 0, weight_share: float = 0.085
+    learner: str, shape: Shape, *, test_documents: int = 0, weight_share: float = 0.045
 ) -> Memory:
     """Estimate the memory that a perceptron learner needs, without training it.
 
@@ -81,8 +82,15 @@ def estimate_memory(
     test_documents : int
         How many documents are ranked at once.
     weight_share : float
-        The share of a document's d(n − d) dual weights that training sets. It depends on the data;
-        the default is the paper's for EUROVOC after one epoch, and 1 gives an upper bound.
+        The share of a document's d(n − d) dual weights that training sets, beyond one for each
+        side of each pair. It depends on the data. The default fits the paper's three views after
+        one epoch; more epochs set more, and 1 gives an upper bound.
+
+    Returns
+    -------
+    Memory
+        For the dual form, `peak` includes a cache of all inner products where the default budget
+        allows one. Training may do without it, and `max_memory` bounds it.
 
     Examples
     --------
@@ -98,7 +106,9 @@ def estimate_memory(
     if learner in ("mlpp", "cmlpp"):
         model += 4 * pairs * N
     if learner.startswith("d"):
-        weights = weight_share * m * d * (n - d)
-        model += documents + 8 * pairs + 3 * weights
-        work = 4 * m * m
+        possible = m * d * (n - d)
+        weights = min(possible, 2 * pairs + weight_share * possible)
+        table = 8 * pairs + (3 if m <= 2**16 else 5) * weights
+        model += table + 2 * documents  # by row, and as an inverted index
+        work = table + min(4 * m * m, budget(None, 0.25) / 2)  # the threads' tables are joined
     return Memory(round(model), round(model + documents + work + 8 * test_documents * n))

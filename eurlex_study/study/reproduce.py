@@ -179,7 +179,7 @@ def _benchmarks(verbose: bool) -> list[list[Dataset]]:
             )
         except CorpusUnavailable as error:
             if verbose:
-                print(f"{name} is not run: {error}", file=sys.stderr)
+                print(f"Not run: {error}", file=sys.stderr)
     if not found:
         raise CorpusUnavailable("none of the benchmarks is at hand: see eurlex-study data")
     return found

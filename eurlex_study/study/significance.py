@@ -37,10 +37,20 @@ def paired_test(first: ArrayLike, second: ArrayLike) -> dict[str, float]:
         sd, p_t, p_wilcoxon = 0.0, 1.0, 1.0
     elif k > 1:
         sd = gaps.std(ddof=1) if np.ptp(gaps) else 0.0
-        p_wilcoxon = stats.wilcoxon(gaps).pvalue
+        p_wilcoxon = _signed_ranks(gaps)
         if sd:
             p_t = 2 * stats.t.sf(abs(gaps.mean()) / (sd * np.sqrt(1 / k + 1 / (k - 1))), k - 1)
     return {"difference": gaps.mean(), "sd": sd, "p_t": p_t, "p_wilcoxon": p_wilcoxon}
+
+
+def _signed_ranks(gaps: np.ndarray) -> float:
+    """Wilcoxon's p-value. Given ties, SciPy tries each choice of signs in turn, which is slow."""
+    if len(gaps) > 13:
+        return float(stats.wilcoxon(gaps).pvalue)
+    gaps = gaps[gaps != 0]
+    ranks = stats.rankdata(abs(gaps))
+    signs = 1 - 2 * (np.arange(2 ** len(gaps))[:, None] >> np.arange(len(gaps)) & 1)
+    return float(np.mean(abs(signs @ ranks) >= abs(np.sign(gaps) @ ranks)))
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

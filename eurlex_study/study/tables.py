@@ -259,7 +259,9 @@ def benchmark_table(root: Folder = None, *, base: str = "perceptron") -> pd.Data
         + np.where(absent, f" ({NOT_RUN})", ""),
         status=cells.status.mask(absent, REFERENCE),
     )
-    return _wide(cells, ["corpus"], ["measure", "learner"])
+    return _wide(cells, ["corpus"], ["measure", "learner"]).reindex(
+        columns=["hamming_loss", "precision", "recall", "f1"], level="measure"
+    )
 
 
 def claims_table(corpora: Iterable[str], root: Folder = None) -> pd.DataFrame:

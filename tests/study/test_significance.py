@@ -25,6 +25,11 @@ def test_differences_without_variance():
     assert single["difference"] == 0.25 and np.isnan([single["p_t"], single["p_wilcoxon"]]).all()
 
 
+def test_the_signed_rank_test_agrees_with_scipy_given_ties_and_zeros():
+    gaps = np.array([0, 1, 1, -1, 2, 3, 3, -2])
+    assert s.paired_test(gaps, 0 * gaps)["p_wilcoxon"] == pytest.approx(stats.wilcoxon(gaps).pvalue)
+
+
 def test_holm():
     adjusted = s.holm([0.04, np.nan, 0.01, 0.03, 0.9])
     np.testing.assert_allclose(adjusted, [0.09, np.nan, 0.04, 0.09, 0.9])

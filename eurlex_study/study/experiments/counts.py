@@ -9,8 +9,6 @@ from eurlex_study.study.costs import Shape, estimate_memory
 from eurlex_study.study.evaluate import make_learner
 from eurlex_study.study.experiments.dataset import Dataset, Part
 
-DRAWS = 20_000
-
 
 def operations(
     data: Dataset, part: Part, learner: str, params: dict[str, Any], fit: bool
@@ -24,7 +22,7 @@ def operations(
         return [row]
     model = make_learner(learner, **params).fit(X, Y)
     row["model_bytes"] = model.nbytes_
-    row["train_operations"] = model.training_operations(X, Y)
+    row["train_operations"] = model.training_operations()
     row["test_operations"] = model.prediction_operations(X_test)
     row["updates"] = model.n_updates_
     m, n = Y.shape
@@ -34,31 +32,15 @@ def operations(
         sizes = Y.getnnz(axis=1).astype(float)
         row["weights_per_document"] = model.n_weights_ / m
         row["possible_weights"] = np.mean(sizes * (n - sizes))
-        row["used_share"] = used_share(model, Y, part.seed)
+        row["used_share"] = used_share(model)
     return [row]
 
 
-def used_share(model: Any, Y: csr_matrix, seed: int) -> float:
-    """Of the dual weights stored when a training document arrives, the share that it needs.
-
-    It needs those of its own pairs of a relevant and an irrelevant label. Such documents and pairs
-    are drawn at random, as there are a third of a billion for EUROVOC.
-    """
-    (m, n), rng = Y.shape, np.random.default_rng(seed)
-    sizes = Y.getnnz(axis=1).astype(float)
-    pairs = sizes * (n - sizes)
-    if not pairs.any():
-        return float("nan")
-    used = stored = 0.0
-    for t in rng.choice(m, DRAWS, p=pairs / pairs.sum()):
-        relevant = np.sort(Y.indices[Y.indptr[t] : Y.indptr[t + 1]])
-        v = rng.integers(n - len(relevant))
-        v += np.searchsorted(relevant - np.arange(len(relevant)), v, side="right")
-        rows, _ = model.pair_weights(int(relevant[rng.integers(len(relevant))]), int(v))
-        used += np.count_nonzero(rows < t)
-        if t in rows:  # this weight is in store for every later document
-            stored += m - 1 - t
-    return used / stored if stored else float("nan")
+def used_share(model: Any) -> float:
+    """Of the dual weights in store when a training document arrives, the share that it needs."""
+    _, documents, _ = model.weights_.deciding
+    stored = len(documents) * (model.n_documents_ - 1) - int(documents.sum(dtype=np.int64))
+    return model.weight_reads() / stored if stored else float("nan")
 
 
 def quick_voting(

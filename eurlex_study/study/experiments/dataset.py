@@ -23,8 +23,6 @@ class Dataset:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self.checksum = corpus.checksum()
-        if corpus.folds:  # they bring features of their own, which the first stands for
-            self.checksum += "".join(part.checksum()[:16] for part in corpus.folds[0]())
 
     def fold(self, part: Part, **features: Any) -> Fold:
         """The matrices of one split. `features` are the settings of `Features`."""

@@ -70,7 +70,7 @@ def with_work(
         learners = comparisons = n if learner == "br" else n * (n + 1) // 2
     work = {"epochs": model.epochs, "base_learners": learners, "comparisons": comparisons}
     if learner != "dcmlpp":  # the dual's count is not that of the primal which it stands for
-        work["train_operations"] = model.training_operations(fold.X_train, fold.Y_train)
+        work["train_operations"] = model.training_operations()
     return [work | _measures(fold.Y_test, *model.rank_and_predict(fold.X_test), part.seed)]
 
 

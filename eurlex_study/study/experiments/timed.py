@@ -98,7 +98,7 @@ def growth(
     fold = generate(shape, test_documents, params["random_state"])
     model = make_learner(learner, **params)
     row = {**shape._asdict(), "test_documents": test_documents} | _seconds(model, fold)
-    row["train_operations"] = model.training_operations(fold.X_train, fold.Y_train)
+    row["train_operations"] = model.training_operations()
     row["test_operations"] = model.prediction_operations(fold.X_test)
     row["model_bytes"] = model.nbytes_
     return [row | {f"{k}_formula": v for k, v in formulas(learner, shape)._asdict().items()}]
