@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from eurlex_study.errors import check_choice
+from eurlex_study.errors import InputError, check_choice
 
 
 def bench(
@@ -39,6 +39,14 @@ def bench(
             "checkout and bench.csv elsewhere, and none for a scaled run.",
         ),
     ] = None,
+    tagger: Annotated[
+        bool,
+        typer.Option(
+            "--tagger",
+            help="Compare Tagger's precision with the peers' instead. It has cases of its own, and "
+            "its tables go to a folder `tagger` beside the table.",
+        ),
+    ] = False,
     list_cases: Annotated[bool, typer.Option("--list", help="List the cases and exit.")] = False,
 ) -> None:
     """Time the learners against other tools on this machine."""
@@ -50,15 +58,21 @@ def bench(
     from eurlex_study.study.bench.run import run
     from eurlex_study.study.paths import in_checkout
 
-    if list_cases:
-        print("\n".join(f"{name:<14}{found.title}" for name, found in CASES.items()))
-        return
-    names = " ".join(case or ()).replace(",", " ").split() or list(CASES)
-    for name in names:
-        check_choice("--case", name, CASES)
+    names = " ".join(case or ()).replace(",", " ").split()
     settings = Settings(threads, repeats, scale, samples)
     if out is None and scale == 1:
         out = report.default_path() if in_checkout() else Path("bench.csv")
+    if tagger:
+        if out is None or scale != 1:
+            raise InputError("--tagger cannot be scaled: choose fewer corpora with --case")
+        _compare_tagger(names, threads, out.parent, list_cases)
+        return
+    if list_cases:
+        print("\n".join(f"{name:<14}{found.title}" for name, found in CASES.items()))
+        return
+    names = names or [name for name, found in CASES.items() if found.by_default]
+    for name in names:
+        check_choice("--case", name, CASES)
     if out is not None:
         report.load(out)  # refuse a file of another kind now, not after the first case
 
@@ -73,3 +87,18 @@ def bench(
         print(f"wrote {out} and its plots", file=sys.stderr)
     if (frame.status == "failed").any():
         raise typer.Exit(1)
+
+
+def _compare_tagger(names: list[str], threads: int, root: Path, list_cases: bool) -> None:
+    from eurlex_study.study import tagging
+
+    if list_cases:
+        print("\n".join(tagging.CASES))
+        return
+    for name in names:
+        check_choice("--case", name, tagging.CASES)
+    tagging.run(names or tagging.CASES, root=root, n_jobs=threads)
+    if (tagging.folder(root) / "comparison.csv").is_file():
+        print(f"All results in {tagging.folder(root)}:")
+        table = tagging.summarize(tagging.read("comparison", root))
+        print(table.to_string(index=False, na_rep="-", float_format="{:.4f}".format))

@@ -1,12 +1,12 @@
 """Learners by name, their cross-validation, and the table of results."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from tqdm import tqdm
 
 import eurlex_study
 from eurlex_study import metrics
@@ -144,7 +144,7 @@ def cross_validate(
     about = {"corpus": corpus.name, "view": corpus.view or "", "generated": corpus.generated}
 
     rows = []
-    for split in tqdm(splits, corpus.title, unit="split", leave=False, disable=not progress):
+    for done, split in enumerate(splits, 1):
         fold = features.fold(split)
         sizes = np.diff((fold.Y_test != 0).indptr)
         part = {"split": split.name, "test_documents": len(sizes), "unlabelled": (sizes == 0).sum()}
@@ -153,6 +153,8 @@ def cross_validate(
             for count, measures in stages:
                 for shown in epochs if count is None else [count]:
                     rows.append(about | {"learner": name, "epochs": shown} | part | measures)
+        if progress:
+            print(f"{corpus.title}: {done} of {len(splits)} splits done", file=sys.stderr)
     return pd.DataFrame(rows)
 
 

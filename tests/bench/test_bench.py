@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 from eurlex_study import InputError, cli, metrics
 from eurlex_study.corpora import CorpusUnavailable
 from eurlex_study.corpora.demo import generate
+from eurlex_study.study import tagging
 from eurlex_study.study.bench import problems, report, standin, tasks, worker
 from eurlex_study.study.bench.cases import CASES, Case, Figure, Job, Target, ours, theirs
 from eurlex_study.study.bench.peers import PEERS
@@ -104,6 +106,18 @@ def test_a_real_run_on_a_small_problem(monkeypatch, tmp_path):
     assert frame.status[0] == "not judged" and "demo (generated)" in result.stdout
     assert min(figures[job.name, "precision_at_1"] for job in (dual, svm)) > 0.6
     assert figures["DualMLPP", "quick_top5_ms"] > 0 and 0.05 < figures["DualMLPP", "peak_gb"] < 2
+
+
+def test_the_tagger_is_compared_with_its_peers(monkeypatch, tmp_path, corpus):
+    monkeypatch.setattr(tagging, "CASES", {"small": tagging.Case("demo")})
+    monkeypatch.setattr(tagging, "RIVALS", ["svm"])
+    small = replace(corpus, split=(np.arange(150), np.arange(150, 200)))
+    monkeypatch.setattr(tagging, "load", lambda *_: small)
+    arguments = ["bench", "--tagger", "--threads", "1", "--out", str(tmp_path / "bench.csv")]
+    result = CliRunner().invoke(cli.app, arguments)
+    assert result.exit_code == 0, result.output
+    assert set(tagging.read("comparison", tmp_path).learner) == {"tagger", "svm"}
+    assert "demo (generated)" in result.stdout
 
 
 def test_a_process_has_its_own_threads_and_peak_memory(tmp_path, monkeypatch):

@@ -60,6 +60,8 @@ class Case:
     title: str
     targets: Sequence[Target]
     beside: Sequence[Job] = ()
+    by_default: bool = True
+    """False if it runs only when it is named."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -103,6 +105,7 @@ _homer_large = ours("HOMER", problems.MORE_LABELS, "homer", once=True)
 _one_thread = ours("DualMLPP, one thread", PAPER, "dmlpp", threads=1)
 _text = Job("TextVectorizer", problems.FULL_TEXTS, tasks.vectorize)
 _tfidf = Job("TfidfVectorizer", problems.FULL_TEXTS, tasks.vectorize, {"plain": True}, once=True)
+_tagger = Job("Tagger", problems.ACTS_AS_TEXT, tasks.tagger, once=True)
 _help = Job("eurlex-study --help", problems.NOTHING, tasks.show_help)
 _names = {"names": ["br", "mmp", "cmlpp", "dcmlpp", "homer"]}
 _install = Job("Read-only install", problems.DEMO, tasks.fresh_install, _names, once=True)
@@ -187,6 +190,15 @@ CASES: dict[str, Case] = {
     "text": Case(
         "TextVectorizer, and TfidfVectorizer with nltk's stemmer called on each token",
         [Target("TfidfVectorizer / TextVectorizer", _tfidf["fit_s"], _text["fit_s"], at_least=5)],
+    ),
+    "tagger": Case(
+        "Tagger on eurlex-acts, and LinearSVC on its features (only when named)",
+        [
+            Target("Tagger: fit / LinearSVC's", _tagger["fit_s"], _tagger["svm_fit_s"], at_most=2),
+            Target("Tagger: peak memory", _tagger["peak_gb"], at_most=3),
+            Target("Tagger: one document", _tagger["answer_ms"], at_most=20),
+        ],
+        by_default=False,
     ),
     "startup": Case(
         "Starting up, and compiling",

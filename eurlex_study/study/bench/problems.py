@@ -64,6 +64,14 @@ def first_fold(name: str, view: str | None = None, norm: str | None = None) -> P
     return Problem(f"{name} (generated)" if name == "demo" else name, prepare)
 
 
+def _acts_as_text(settings: Settings, path: Path) -> Path:
+    split = make_splits(load("eurlex-acts", "eurovoc"), date="2017")[0]
+    train = split.train[: max(100, round(len(split.train) * settings.scale))]
+    rows = {"train": train.tolist(), "test": split.test.tolist()}
+    path.write_text(json.dumps({"name": "eurlex-acts", "view": "eurovoc"} | rows))
+    return path
+
+
 def _full_texts(settings: Settings, path: Path) -> Path:
     folder = settings.samples
     if folder is None and (data := os.environ.get("EURLEX_STUDY_DATA")):
@@ -80,6 +88,7 @@ PAPER = paper_size("paper size (generated counts)")
 MORE_DOCUMENTS = paper_size("10 × the documents (generated counts)", documents=10)
 MORE_LABELS = paper_size("10 × the labels (generated counts)", labels=10)
 ACTS = first_fold("eurlex-acts", "eurovoc", norm="l2")
+ACTS_AS_TEXT = Problem("eurlex-acts before 2017", _acts_as_text)
 DELICIOUS = first_fold("delicious")
 DEMO = first_fold("demo", "subject_matter")
 FULL_TEXTS = Problem("full-text sample", _full_texts)

@@ -100,6 +100,22 @@ def peer(data: str, threads: int, name: str, **params: Any) -> Figures:
     } | metrics.top_k_precision(Y_test, top)
 
 
+def tagger(data: str, threads: int) -> Figures:
+    """Train `Tagger` on a fold of texts, answer single texts from its file, and fit the SVM."""
+    order = json.loads(Path(data).read_bytes())
+    corpus = eurlex_study.load(order["name"], order["view"])
+    train, texts = corpus.subset(order["train"]), corpus.subset(order["test"][:200]).texts or []
+    with compilation() as figures, tempfile.TemporaryDirectory() as folder:
+        eurlex_study.Tagger(n_jobs=threads).fit_corpus(train.subset(slice(100))).suggest(texts[:1])
+        model, figures["fit_s"] = timed(eurlex_study.Tagger(n_jobs=threads).fit_corpus, train)
+        figures["peak_gb"] = peak_gb()
+        eurlex_study.save_model(model, Path(folder, "model"))
+        model = eurlex_study.load_model(Path(folder, "model"))
+        figures["answer_ms"] = _median_ms(model.suggest, [[text] for text in texts])
+    svm = PEERS["svm"](threads).fit(model.transform(train.texts or ()), train.Y)
+    return figures | {"svm_fit_s": svm.fit_seconds_}
+
+
 def vectorize(data: str, threads: int, plain: bool = False) -> Figures:
     """Fit and apply `TextVectorizer`; with `plain`, `TfidfVectorizer` that stems each token."""
     from nltk.stem import PorterStemmer

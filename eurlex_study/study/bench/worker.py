@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -43,7 +44,12 @@ def call(
         if done.returncode < 0:
             raise Failure(f"ended by {signal.Signals(-done.returncode).name}")
         if done.returncode:
-            raise Failure((done.stderr.strip() or f"status {done.returncode}").splitlines()[-1])
+            errors = re.findall(
+                r"^[\w.]+(?:Error|Exception|Failure)\b.*", done.stderr, re.MULTILINE
+            )
+            raise Failure(
+                errors[-1] if errors else f"status {done.returncode}: {done.stderr[-200:]}"
+            )
         return json.loads(result.read_text())
 
 
