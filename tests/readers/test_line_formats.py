@@ -104,6 +104,11 @@ def test_annif_with_a_vocabulary(write, name, vocabulary):
     assert corpus.label_names == ["urn:a", "oils, fats"]
 
 
+def test_annif_saved_from_a_spreadsheet(write):
+    corpus = read(write("a.tsv", '"A ""b"" c"\t"<urn:a>"\n"Title"\t<urn:a>\n'))
+    assert (corpus.texts, corpus.label_ids) == (['A "b" c', '"Title"'], ["urn:a"])
+
+
 def test_an_annif_folder(write):
     write("c/a.txt", "Käse".encode("cp1252"))
     write("c/a.tsv", "<urn:1>\tcheese\n")

@@ -128,7 +128,7 @@ def test_tsv_without_quoting_keeps_its_rows(write):
 
 def test_a_test_table_is_parted_like_its_training_table(write):
     train = write("a.csv", 'text,labels\none,"oils, fats;import"\n')
-    corpus = read(train, test=write("b.tsv", "Tags\tBody\noils, fats\ttwo\nnew\tthree\n"))
+    corpus = read(train, test=write("b.tsv", "Tags\tBody\nOils, Fats\ttwo\nnew\tthree\n"))
     assert corpus.label_ids == ["import", "oils, fats", "new"]
     assert corpus.Y.toarray().tolist() == [[1, 1, 0], [0, 1, 0], [0, 0, 1]]
 
@@ -147,6 +147,7 @@ def test_a_test_table_is_parted_like_its_training_table(write):
             ("1", "t", ["03.60", "11.40"]),
         ),
         ("text,labels\ns,a\nt,b\nu,a b", {"label_separator": "none"}, ("3", "u", ["a b"])),
+        ('text,labels\nt,"A, b and c"', {"label_separator": "none"}, ("1", "t", ["A, b and c"])),
         ("text,labels\ns,a\nt,NA", {"missing": "zero"}, ("2", "t", [])),
         ("text,labels\ns,a\nt,NA", {"missing": "keep"}, ("2", "t", ["NA"])),
         ("text,a,b\ns,1,0\nt,,1", {"missing": "drop"}, ("1", "s", ["a"])),
@@ -208,6 +209,12 @@ def test_excel_cells_are_read_as_they_show(write):
 def test_excel_cells_that_are_not_what_was_typed(write, cell, cause):
     with pytest.raises(InputError, match=f"row 2: 'labels' holds .*{cause}"):
         read(write("a.xlsx", workbook([["text", "labels"], ["t", cell]])))
+
+
+def test_a_workbook_with_a_piece_missing(write):
+    data = workbook(grid())
+    with pytest.raises(InputError, match="cannot be unpacked"):
+        read(write("a.xlsx", data[:100] + data[140:]))
 
 
 def test_sheets(write):

@@ -13,6 +13,7 @@ from eurlex_study.errors import InputError
 
 URIS = re.compile(r"\s*+(?:(?:<[^<>\s]++>|https?://[^<>\s,;|]++)\s*+)++")
 """One or more URIs, with white space between them."""
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def split_uris(text: str) -> list[str]:
@@ -27,8 +28,11 @@ def read_annif(path: Path, options: Options) -> Corpus:
     texts, label_sets = [], []
     with open_lines(path, options.encoding) as lines:
         for line in filter(str.strip, lines):
-            text, tab, subjects = line.partition("\t")
-            if not tab or (subjects.strip() and not URIS.fullmatch(subjects)):
+            text, tab, subjects = line.rstrip("\r\n").partition("\t")
+            if _QUOTED.fullmatch(text) and ('""' in text or subjects.startswith('"')):
+                text = text[1:-1].replace('""', '"')  # saved from a spreadsheet
+            subjects = subjects.strip().strip('"')
+            if not tab or (subjects and not URIS.fullmatch(subjects)):
                 found = (subjects if tab else line).strip()[:60]
                 raise lines.error(f"expected a text, a tab and <URI> <URI>, found {found!r}")
             texts.append(text.strip())

@@ -131,7 +131,7 @@ def _read_rows(
                 continue
             # A code that no value has leaves all the columns of a nominal at zero.
             values[unknown] = np.where(is_literal[positions[unknown]], 0, -1)
-        for at in np.flatnonzero(is_bit[positions] & (values != 0) & (values != 1)):
+        for at in np.flatnonzero(is_bit[positions] & (values != 0) & (values != 1)).tolist():
             raise undeclared(positions[at], tokens[at])
         rows.append(positions, values)
         strings.append(list(kept.values()))

@@ -104,7 +104,7 @@ def parse_numbers(lines: Lines, tokens: Sequence[str | None]) -> np.ndarray:
         values = np.array(tokens, dtype=np.float64)
     except ValueError as error:
         raise lines.error(f"expected a number, found {str(error).split(': ')[-1][:40]}") from None
-    for position in np.flatnonzero(~np.isfinite(values)):
+    for position in np.flatnonzero(~np.isfinite(values)).tolist():
         if tokens[position] is not None:
             raise lines.error(f"expected a finite number, found {tokens[position]!r:.40}")
     return values
@@ -195,6 +195,10 @@ def append_test(train: Corpus, test: Corpus) -> Corpus:
     if (train.texts is None) != (test.texts is None):
         raise InputError(f"of {train.name} and {test.name}, one holds texts and one features")
     names = dict(zip(train.label_ids, train.label_names, strict=True))
+    # A header may be in another case: "Sport" is "sport", unless either file has both.
+    spelling = {label.casefold(): label for label in names}
+    if all(len({*map(str.casefold, part.label_ids)}) == part.Y.shape[1] for part in (train, test)):
+        test = replace(test, label_ids=[spelling.get(i.casefold(), i) for i in test.label_ids])
     for label, name in zip(test.label_ids, test.label_names, strict=True):
         names.setdefault(label, name)
     n, total = len(train.ids), len(train.ids) + len(test.ids)

@@ -64,7 +64,7 @@ def detect_format(path: Path, options: Options) -> str:
         return "fasttext"
     if any(_SVMLIGHT.fullmatch(line) for line in head):
         return "libsvm"
-    if any(URIS.fullmatch(line.partition("\t")[2]) for line in head) and not (
+    if any(URIS.fullmatch(line.partition("\t")[2].strip('"')) for line in head) and not (
         options.header or options.text_column or any(header_score(r, options)[0] == 2 for r in rows)
     ):
         return "annif"

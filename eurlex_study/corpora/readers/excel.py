@@ -55,7 +55,7 @@ def _grid(sheet: Any, xml: bytes) -> list[Row]:
     from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
     sheet.reset_dimensions()  # some programs declare them wrongly
-    grid = {}
+    grid: dict[int, dict[int, str]] = {}
     for number, cells in enumerate(sheet.iter_rows(), 1):
         if number > _MAX_ROWS:
             raise ValueError(f"more than {_MAX_ROWS:,} rows")

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -146,6 +147,14 @@ def _also_parts(labels: set[str], separator: str) -> str | None:
     return alone[0] if separator == "," and len(alone) * 2 > len(compound) else None
 
 
+def _phrase(cells: set[str]) -> str | None:
+    """A cell such as "Farming, forestry and fisheries", if no part of it is a label elsewhere."""
+    uses = Counter(piece for cell in cells for piece in _pieces([cell], ","))
+    phrases = [cell for cell in sorted(cells) if re.search(", [a-z][^,]* and ", cell)]
+    lone = [cell for cell in phrases if all(uses[piece] == 1 for piece in _pieces([cell], ","))]
+    return lone[0] if 2 * len(lone) > len(phrases) else None
+
+
 def guess_separator(tables: Sequence[tuple[Table, list[int]]]) -> str:
     """What parts the labels in the cells of all these tables, or `none`."""
     cells = {
@@ -161,6 +170,8 @@ def guess_separator(tables: Sequence[tuple[Table, list[int]]]) -> str:
     labels = _pieces(cells, separator) if used else set(map(clean, cells))
     doubts = [(mark, min(c for c in cells if mark in c)) for mark in used[1:] if mark in "|\n"]
     doubts += [(mark, _also_parts(labels, mark) or "") for mark in ("," if used else " /+")]
+    if separator == "," and (phrase := _phrase(cells)):
+        separator, doubts = "none", [(",", phrase)]
     for mark, example in doubts:
         if example:
             first, second = ({" ": "space", "\n": "newline"}.get(m, m) for m in (separator, mark))

@@ -140,7 +140,7 @@ def open_zip(source: Source) -> Iterator[zipfile.ZipFile]:
     """Open a zip archive, to read its members with `open_member`."""
     try:
         archive = zipfile.ZipFile(source)
-    except (*_DAMAGE, NotImplementedError, UnicodeError) as error:
+    except (*_DAMAGE, NotImplementedError, ValueError) as error:
         raise InputError(f"{name_of(source)}: not a readable zip archive ({error})") from None
     with archive:
         yield archive
@@ -161,7 +161,7 @@ def open_member(archive: zipfile.ZipFile, member: str | zipfile.ZipInfo) -> Iter
     check_size(name, member.file_size)
     try:
         stream = archive.open(member)
-    except (*_DAMAGE, RuntimeError) as error:  # encrypted, or packed by an unknown method
+    except (*_DAMAGE, RuntimeError, ValueError) as error:  # also encrypted, or oddly packed
         raise InputError(f"{name}: cannot be unpacked ({error})") from None
     with stream:
         yield _buffered(stream, name)

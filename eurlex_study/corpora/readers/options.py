@@ -60,7 +60,8 @@ class Options:
             value = getattr(self, name)
             if value is not None and not (value and isinstance(value, str)):
                 raise InputError(f"{name} must be a character, such as ';'; got {value!r}")
-            object.__setattr__(self, name, _SPELLED.get(value, value))
+            if value in _SPELLED:
+                object.__setattr__(self, name, _SPELLED[value])
         if self.delimiter is not None and (len(self.delimiter) > 1 or self.delimiter in '"\r\n'):
             raise InputError(f"delimiter must be one character, or tab; got {self.delimiter!r}")
         if self.encoding is not None:

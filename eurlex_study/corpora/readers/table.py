@@ -79,7 +79,7 @@ class Table:
         cell = row.cells[column] if column < len(row.cells) else None
         if not (isinstance(cell, str) and cell):
             cell = self.cell(row, column)
-        parts = cell if isinstance(cell, list) else [cell or ""]
+        parts: list = cell if isinstance(cell, list) else [cell or ""]
         if not all(isinstance(part, str) for part in parts):
             raise self.error(row, f"{self.header[column]!r} holds no text but {cell!r:.40}")
         return "\n".join(parts).replace("\r\n", "\n").replace("\r", "\n").strip()
