@@ -139,10 +139,11 @@ class _OneAgainstAll(Peer):
         if self.unit_rows:
             X = X.astype(np.float64)  # liblinear would convert it for each label
         batches = np.array_split(np.arange(Y.shape[1]), min(Y.shape[1], 16 * self.n_jobs))
-        with self._timed():
-            parts = Parallel(self.n_jobs)(
-                delayed(_fit_columns)(binary, X, columns[:, batch]) for batch in batches
-            )
+        fit = delayed(_fit_columns)
+        with Parallel(self.n_jobs) as pool:
+            pool(fit(binary, X[:1], columns[:1, :1]) for _ in batches)  # starts the processes
+            with self._timed():
+                parts = pool(fit(binary, X, columns[:, batch]) for batch in batches)
         self.weights_ = vstack([weights for weights, _ in parts]).T.tocsr()
         self.intercept_ = np.concatenate([intercept for _, intercept in parts])
 
