@@ -1,0 +1,76 @@
+"""Sparse rows, and the loop that every learner runs: a sparse row times a dense panel.
+
+A panel has one line per feature and one lane per perceptron or document. Documents are sparse rows
+over features, and a pair's dual weights are a sparse row over documents, so the same loop trains,
+takes inner products and votes.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from eurlex_study.kernels.compile import inline
+from eurlex_study.kernels.lanes import WIDTH, fma, load, store
+
+
+class Rows(NamedTuple):
+    """A matrix in compressed sparse row form. `indptr` is int64, and `indices` are unsigned."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
+
+
+@inline
+def entries(rows: Rows, row: int) -> range:
+    """The places of a row's entries. They are unsigned, which spares a test for negative ones."""
+    return range(np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1]))
+
+
+@njit(inline="always")  # Only a function that is pasted into its caller may return a view.
+def columns(rows: Rows, row: int) -> np.ndarray:
+    """The indices of a row."""
+    return rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
+
+
+@inline
+def dot(rows: Rows, row: int, panel: np.ndarray, offset: int, stride: int, total: Any) -> Any:
+    """Add a row's inner product with each lane of a panel to `total`.
+
+    The terms are added in the row's order, so a lane's result does not depend on the other lanes,
+    on their number, or on terms that are zero.
+    """
+    for at in entries(rows, row):
+        total = fma(rows.data[at], load(panel, offset + rows.indices[at] * stride, total), total)
+    return total
+
+
+@inline
+def dot_in_halves(rows: Rows, row: int, panel: np.ndarray, offset: int, zero: Any) -> Any:
+    """Like `dot`, with two running sums, so that an addition need not wait for the last one."""
+    even = odd = zero
+    one = np.uint64(1)
+    at, stop = np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])
+    while at + one < stop:
+        even = fma(rows.data[at], load(panel, offset + rows.indices[at] * WIDTH, zero), even)
+        at += one
+        odd = fma(rows.data[at], load(panel, offset + rows.indices[at] * WIDTH, zero), odd)
+        at += one
+    if at < stop:
+        even = fma(rows.data[at], load(panel, offset + rows.indices[at] * WIDTH, zero), even)
+    return even + odd
+
+
+@inline
+def add_row(rows: Rows, row: int, factors: Any, panel: np.ndarray, offset: int) -> None:
+    """Add a row to each lane of a panel, times that lane's factor."""
+    for at in entries(rows, row):
+        line = offset + rows.indices[at] * WIDTH
+        store(panel, line, fma(rows.data[at], factors, load(panel, line, factors)))
+
+
+@inline
+def add_lanes(array: np.ndarray, offset: int, lanes: Any) -> None:
+    """Add to consecutive elements."""
+    store(array, offset, load(array, offset, lanes) + lanes)

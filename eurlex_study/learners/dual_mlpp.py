@@ -1,0 +1,322 @@
+"""Multilabel pairwise perceptrons in dual form (Section 4)."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import joblib
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csr_matrix
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from eurlex_study.errors import InputError, check_choice
+from eurlex_study.kernels import quick, voting
+from eurlex_study.learners.binary_relevance import BinaryRelevance
+from eurlex_study.learners.dual import conversion, counting
+from eurlex_study.learners.dual.model import KeepsDocuments
+from eurlex_study.learners.dual.plan import check_model_fits
+from eurlex_study.learners.dual.prediction import ALONE_UP_TO
+from eurlex_study.learners.dual.similarity import make_kernel
+from eurlex_study.learners.dual.training import Trainer, continue_training
+from eurlex_study.learners.dual.weights import DualWeights, concatenate
+from eurlex_study.learners.mlpp import MLPP
+from eurlex_study.learners.pairs import find_pair
+from eurlex_study.learners.pairwise import Pairwise
+from eurlex_study.learners.validation import check_count, check_labels
+
+
+class Shard(NamedTuple):
+    """The pairs of the labels from `first` to `last`, numbered by falling frequency."""
+
+    first: int
+    last: int
+    weights: DualWeights
+    fingerprint: str
+    """A digest of the data and the settings."""
+
+
+class DualMLPP(KeepsDocuments, Pairwise):
+    """One perceptron for each pair of labels, each a weighted sum of documents (Figs. 8 and 9).
+
+    It learns the model of `MLPP`, in memory that grows with its mistakes and not with pairs times
+    features. This form suits many labels. See `Learner` for the shared parameters.
+
+    Parameters
+    ----------
+    calibrated : bool
+        Add the artificial label that parts relevant from irrelevant labels (DCMLPP).
+    calibration : {"external", "internal"}
+        Whether the artificial label's perceptrons are in primal or in dual form (Section 4.1).
+        Only the dual ones use the kernel, and a precomputed kernel always has them.
+    voting : {"max_wins", "weighted"}
+        As in `MLPP`.
+    kernel : {"linear", "poly", "rbf", "precomputed"}
+        As in scikit-learn. With "precomputed", X holds the kernel values of each document with
+        the training documents, and must be symmetric in `fit`.
+    degree, gamma, coef0 : int, float, float
+        The kernel's parameters. By default, `gamma` is one over the number of features.
+    strategy : {"auto", "cached", "on_demand", "primal"}
+        How the weights are found: from a cache of all inner products, from products computed
+        label by label, or by training in primal form and recording the updates. "auto" chooses
+        for each label, by its size and the memory.
+    max_memory : int or str, optional
+        A bound on the work space of training, in bytes or as in "1GB". The data and the model come
+        on top, so "auto" plans for about half of it. By default, a quarter of the machine's memory.
+    """
+
+    def __init__(
+        self,
+        epochs: int = 10,
+        *,
+        calibrated: bool = False,
+        calibration: str = "external",
+        base: str = "perceptron",
+        C: float = 1.0,
+        tol: float = 0.01,
+        max_iter: int = 1000,
+        voting: str = "max_wins",
+        kernel: str = "linear",
+        degree: int = 2,
+        gamma: float | None = None,
+        coef0: float = 1.0,
+        strategy: str = "auto",
+        max_memory: float | str | None = None,
+        products: bool = False,
+        shuffle: bool = False,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self.epochs = epochs
+        self.calibrated = calibrated
+        self.calibration = calibration
+        self.base = base
+        self.C = C
+        self.tol = tol
+        self.max_iter = max_iter
+        self.voting = voting
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.strategy = strategy
+        self.max_memory = max_memory
+        self.products = products
+        self.shuffle = shuffle
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def n_weights_(self) -> int:
+        """The non-zero dual weights, those of an internal calibration included."""
+        return sum(len(table.documents) for table in self._tables())
+
+    @property
+    def n_updates_(self) -> int:
+        """How often a base learner changed in training, those for calibration included."""
+        return super().n_updates_ + sum(table.n_updates for table in self._tables())
+
+    def pair_weights(self, u: int, v: int) -> tuple[np.ndarray, np.ndarray]:
+        """The training rows that make up the pair of columns u and v, and their weights.
+
+        A positive weight speaks for u.
+        """
+        check_is_fitted(self)
+        pair, sign = find_pair(self.order_, u, v)
+        indptr, documents, values = self.weights_.deciding
+        own = slice(indptr[pair], indptr[pair + 1])
+        rows, turns = self._given_rows(documents[own]), max(self.turns_[pair : pair + 1], default=1)
+        return np.sort(rows), sign * values[own][np.argsort(rows)].astype(float) / turns
+
+    def add_labels(self, Y: Any) -> Self:
+        """Append labels, with one row of Y for each document seen so far.
+
+        Only the new pairs are trained. The result is the model that had these labels all along.
+        """
+        check_is_fitted(self)
+        Y, classes = check_labels(Y)
+        if classes is not None or self.target_ == "classes" or Y.shape[0] != self.n_documents_:
+            raise InputError(f"add_labels needs a 0/1 matrix with {self.n_documents_} rows")
+        X, Y = self.documents_, Y[self._given_rows(np.arange(self.n_documents_))]
+        # The new labels go first in the inner order, so that their pairs are one run of rows.
+        (n_first, epochs), n_new = self.first_fit_, Y.shape[1]
+        all_Y = sparse.hstack([self.labels_, Y], format="csr")
+        order = np.append(self.n_labels_ + np.argsort(-Y.getnnz(axis=0)), self.order_)
+        inner_Y, first_X, first_Y = all_Y[:, order], X[:n_first], Y[:n_first]
+        check_model_fits(inner_Y)
+
+        trainer = self._trainer(first_X, inner_Y[:n_first], [epochs])
+        pairs, calibrator = trainer.pairs(trainer.plan(n_new), 0, n_new)[0], self.calibrator_
+        if isinstance(calibrator, DualWeights):
+            calibrator = self._trainer(first_X, first_Y, [epochs]).against_rest()[0]
+        pairs, calibrator = self._pass_over(X, n_first, Y, inner_Y, n_new, pairs, calibrator)
+        if isinstance(calibrator, DualWeights):
+            calibrator = concatenate([self.calibrator_, calibrator])
+        elif calibrator is not None:
+            added = self._new_calibrator(X, Y).set_params(epochs=epochs)
+            added._fit_checked(first_X, first_Y)
+            if n_first < self.n_documents_:
+                added._continue(X[n_first:], Y[n_first:])
+            calibrator = conversion.side_by_side(calibrator, added)
+
+        self.weights_: DualWeights = concatenate([pairs, self.weights_])
+        self.calibrator_, self.labels_, self.order_ = calibrator, all_Y, order
+        self.n_labels_, self.n_relevant_ = all_Y.shape[1], all_Y.nnz
+        self.classes_, self.turns_ = np.arange(self.n_labels_), self.turns_[:0]
+        self._count_turns(inner_Y[:n_first], epochs)
+        self._count_turns(inner_Y[n_first:], 1)
+        return self
+
+    def to_primal(self) -> MLPP:
+        """The same model as an `MLPP`, if that fits in `max_memory` or half the machine."""
+        check_is_fitted(self)
+        return conversion.to_primal(self)
+
+    def fit_shard(self, X: Any, Y: Any, shard: int, n_shards: int) -> Shard:
+        """Train one of `n_shards` parts of the pairs, of about equal cost, for `fit_from_shards`.
+
+        Give `max_memory` if the machines differ, so that all choose the same routes.
+        """
+        check_count("n_shards", n_shards)
+        check_choice("shard", shard, range(n_shards))
+        model = clone(self)
+        trainer = model._prepare(*model._start(X, Y), [self.epochs])
+        plan = trainer.plan()
+        done = np.cumsum(plan.costs + 1)
+        cuts = np.searchsorted(done, np.linspace(0, done[-1], n_shards + 1), side="right")
+        first, last = int(cuts[shard]), int(cuts[shard + 1])
+        return Shard(first, last, trainer.pairs(plan, first, last)[0], model._fingerprint())
+
+    def fit_from_shards(self, X: Any, Y: Any, shards: Sequence[Shard]) -> Self:
+        """Put together the model of `fit` from all its shards, and calibrate it."""
+        model = clone(self)
+        X, Y = model._start(X, Y)
+        model._prepare(X, Y, [self.epochs])
+        shards = sorted(shards, key=lambda shard: shard[:2])
+        if {shard.fingerprint for shard in shards} - {model._fingerprint()}:
+            raise InputError("a shard was trained on other data, or with other settings")
+        if [0, *(s.last for s in shards)] != [*(s.first for s in shards), model.n_labels_]:
+            raise InputError("the shards do not cover each pair of labels once")
+        weights = concatenate([shard.weights for shard in shards])
+        next(model._finish(X, Y, [self.epochs], [weights]))
+        return self._adopt(model)
+
+    def weight_reads(self) -> int:
+        """How often Fig. 8 would read a pair's non-zero weight in training (Section 6.3).
+
+        This is exact for one epoch. For more, every weight counts from the first epoch on.
+        """
+        check_is_fitted(self)
+        return counting.pair_reads(
+            self.weights_, self.labels_[:, self.order_], *self.first_fit_, self.n_jobs
+        )
+
+    def training_operations(self) -> int:
+        """Additions and multiplications of Fig. 8, which computes each inner product once."""
+        reads = self.weight_reads()
+        if isinstance(self.calibrator_, DualWeights):
+            reads += counting.label_reads(self.calibrator_, self.n_documents_, *self.first_fit_)
+        external = isinstance(self.calibrator_, BinaryRelevance)
+        own = 2 * (reads + self._shared_terms())
+        return own + (self.calibrator_.training_operations() if external else 0)
+
+    def _fit(self, X: csr_matrix, Y: csr_matrix, stages: Sequence[int]) -> Iterator[None]:
+        trainer = self._prepare(X, Y, stages)
+        return self._finish(X, Y, stages, trainer.pairs(trainer.plan(), 0, self.n_labels_))
+
+    def _prepare(self, X: csr_matrix, Y: csr_matrix, stages: Sequence[int]) -> Trainer:
+        check_choice("calibration", self.calibration, ("external", "internal"))
+        self.kernel_ = make_kernel(self.kernel, self.degree, self.gamma, self.coef0, X)
+        inner_Y, self.labels_ = self._start_pairs(Y), Y
+        check_model_fits(inner_Y)
+        self._keep(X)
+        return self._trainer(X, inner_Y, stages)
+
+    def _finish(
+        self, X: csr_matrix, Y: csr_matrix, stages: Sequence[int], weights: list[DualWeights]
+    ) -> Iterator[None]:
+        """Take up the pairs' weights stage by stage, and calibrate them."""
+        calibrators: Iterator[Any] = iter(())
+        if self.calibrated and (self.calibration == "internal" or self.kernel == "precomputed"):
+            calibrators = iter(self._trainer(X, Y, stages).against_rest())
+        elif self.calibrated:
+            external = self._new_calibrator(X, Y)
+            calibrators = (external for _ in external._fit(X, Y, stages))
+        for epochs in stages:
+            self.weights_, self.calibrator_ = weights.pop(0), next(calibrators, None)
+            self.first_fit_, self.turns_ = (X.shape[0], int(epochs)), self.turns_[:0]
+            self._count_turns(Y[:, self.order_], epochs)
+            yield
+
+    def _is_online(self) -> bool:
+        return super()._is_online() and self.kernel != "precomputed"
+
+    def _continue(self, X: csr_matrix, Y: csr_matrix) -> None:
+        all_X = sparse.vstack([self.documents_, X], format="csr")
+        all_Y = sparse.vstack([self.labels_, Y], format="csr")
+        inner_Y, old = all_Y[:, self.order_], (self.weights_, self.calibrator_)
+        new = self._pass_over(all_X, self.n_documents_, all_Y, inner_Y, self.n_labels_, *old)
+        if isinstance(self.calibrator_, BinaryRelevance):
+            self.calibrator_._continue(X, Y)
+        self._keep(all_X)
+        (self.weights_, self.calibrator_), self.labels_ = new, all_Y
+        self._count_turns(Y[:, self.order_], 1)
+
+    def _pass_over(
+        self,
+        X: csr_matrix,
+        n_old: int,
+        Y: csr_matrix,
+        inner_Y: csr_matrix,
+        last: int,
+        pairs: DualWeights,
+        calibrator: Any,
+    ) -> tuple[DualWeights, Any]:
+        """Show the documents after `n_old` to the first labels' pairs, and to a dual calibrator."""
+        rule, n_jobs = self.rule_, self.n_jobs
+        for run, between in self._new_products(X, n_old):
+            pairs = continue_training(pairs, rule, between, inner_Y[run], last, n_jobs)
+            if isinstance(calibrator, DualWeights):
+                calibrator = continue_training(calibrator, rule, between, Y[run], None, n_jobs)
+        return pairs, calibrator
+
+    def _tables(self) -> list[DualWeights]:
+        return [self.weights_] + [self.calibrator_] * isinstance(self.calibrator_, DualWeights)
+
+    def _fingerprint(self) -> str:
+        matrices = [(M.indptr, M.indices, M.data) for M in (self.documents_, self.labels_)]
+        return joblib.hash((matrices, self.rule_, self.kernel_, self.epochs, self.max_iter))
+
+    def _votes(self, X: csr_matrix) -> np.ndarray:
+        return self._queries(X).votes(
+            self._ballot(), self.weights_, self.n_labels_, self.n_jobs, self.verbose
+        )
+
+    def _calibration_wins(self, X: csr_matrix) -> np.ndarray:
+        if isinstance(self.calibrator_, DualWeights):
+            return self._queries(X).scores(self.calibrator_, self.n_jobs) > 0
+        return super()._calibration_wins(X)
+
+    def _matches(self, X: csr_matrix) -> Callable[[int], quick.Matches]:
+        queries = self._queries(X)
+        return lambda row: quick.Matches(self.weights_.deciding, queries.alone(row), -1)
+
+    def _quick_is_faster(self, X: csr_matrix, k: float) -> bool:
+        # In units of one pair's vote on one document alone. A quick match costs about four, and
+        # the vote on a whole block about three.
+        count, n_pairs = X.shape[0], math.comb(self.n_labels_, 2)
+        full = n_pairs * (count if count <= ALONE_UP_TO else 3 * math.ceil(count / voting.BLOCK))
+        return count * (4 * self._expected_comparisons(k) + 1000) < full
+
+    def _prediction_operations(self, X: csr_matrix) -> int:
+        external = isinstance(self.calibrator_, BinaryRelevance)
+        own = 2 * (self._shared_terms(X) + X.shape[0] * self.n_weights_)
+        return own + (self.calibrator_._prediction_operations(X) if external else 0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags

@@ -1,0 +1,177 @@
+"""What MLPP and DualMLPP share: calibration, and voting in full or quickly."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from eurlex_study.errors import InputError, check_choice
+from eurlex_study.kernels import quick
+from eurlex_study.kernels.rules import AVERAGED, UPDATES, Ballot
+from eurlex_study.learners.base import Learner
+from eurlex_study.learners.binary_relevance import BinaryRelevance
+from eurlex_study.learners.pairs import pair_sizes
+from eurlex_study.learners.parallel import run
+from eurlex_study.learners.ties import best_labels
+from eurlex_study.learners.validation import check_count, make_rule
+
+_NO_SCALES = np.zeros(0, np.float32)
+
+
+class Pairwise(Learner):
+    """A learner with one perceptron for each pair of labels.
+
+    Inside, labels are numbered by falling frequency: `order_[u]` is the column of label u.
+    """
+
+    calibrated: bool
+    voting: str
+    C: float
+    tol: float
+    max_iter: int
+    calibrator_: Any
+    """None, or what scores each label against the artificial one."""
+
+    @property
+    def predicts_sets(self) -> bool:
+        """Whether the model is calibrated."""
+        return self.calibrator_ is not None if hasattr(self, "calibrator_") else self.calibrated
+
+    @property
+    def n_updates_(self) -> int:
+        """How often a base learner changed in training, those for calibration included."""
+        external = isinstance(self.calibrator_, BinaryRelevance)
+        return int(self.counts_[UPDATES]) + (self.calibrator_.n_updates_ if external else 0)
+
+    def calibration_votes(self, X: Any) -> np.ndarray:
+        """The artificial label's votes on each document. Labels with as many are predicted."""
+        X = self._check(X)
+        self._require_calibration()
+        return (self.n_labels_ - self._calibration_wins(X).sum(axis=1)).astype(np.float32)
+
+    def quick_top_k(self, X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """`top_k` by quick voting, and the comparisons that it took for each document.
+
+        The comparisons with the artificial label are included.
+        """
+        X, k = self._check(X), self._check_k(k)
+        labels, comparisons = zip(
+            *(self._quick_top_k(part, k) for part in self._batches(X)), strict=True
+        )
+        return np.vstack(labels), np.concatenate(comparisons)
+
+    def quick_predict(self, X: Any) -> tuple[Any, np.ndarray]:
+        """The calibrated label sets by quick voting, and the comparisons for each document."""
+        X = self._check(X)
+        self._require_calibration()
+        sets, comparisons = zip(*map(self._quick_sets, self._batches(X)), strict=True)
+        return self._as_target(np.vstack(sets)), np.concatenate(comparisons)
+
+    # Each form fills in the next few.
+
+    def _votes(self, X: csr_matrix) -> np.ndarray:
+        """The votes of all pairs of real labels, by the labels' inner numbers."""
+        raise NotImplementedError
+
+    def _matches(self, X: csr_matrix) -> Callable[[int], quick.Matches]:
+        """A function from a row of X to the source of its pairs' scores."""
+        raise NotImplementedError
+
+    def _quick_is_faster(self, X: csr_matrix, k: float) -> bool:
+        raise NotImplementedError
+
+    def _calibration_wins(self, X: csr_matrix) -> np.ndarray:
+        """Which labels beat the artificial one."""
+        return self.calibrator_._scores(X) > 0
+
+    def _require_calibration(self) -> None:
+        if self.calibrator_ is None:
+            raise InputError("this model has no artificial label; fit it with calibrated=True")
+
+    def _start_pairs(self, Y: csr_matrix) -> csr_matrix:
+        """Check the shared settings, and return Y with its labels in their inner order."""
+        check_choice("voting", self.voting, ("max_wins", "weighted"))
+        check_choice("calibrated", self.calibrated, (False, True))
+        check_count("max_iter", self.max_iter)
+        self.rule_ = make_rule(self.base, self.C, self.tol)
+        self.order_ = np.argsort(-Y.getnnz(axis=0), kind="stable")
+        self.turns_ = _NO_SCALES
+        self.calibrator_ = None
+        return Y[:, self.order_]
+
+    def _count_turns(self, inner_Y: csr_matrix, epochs: int) -> None:
+        """An averaged pair's score is a sum over its turns, which a vote by weight divides by."""
+        if self.rule_.kind == AVERAGED:
+            turns = epochs * pair_sizes(inner_Y)
+            self.turns_ = turns + self.turns_ if len(self.turns_) else turns
+
+    def _new_calibrator(self, X: csr_matrix, Y: csr_matrix) -> BinaryRelevance:
+        shared = ("epochs", "base", "C", "tol", "max_iter", "n_jobs", "verbose")
+        return BinaryRelevance(**{name: getattr(self, name) for name in shared})._as_part(X, Y)
+
+    def _ballot(self) -> Ballot:
+        check_choice("voting", self.voting, ("max_wins", "weighted"))
+        if self.voting == "max_wins":
+            return Ballot(np.float32(0), _NO_SCALES)
+        return Ballot(np.float32(1 << self.n_labels_.bit_length()), np.maximum(self.turns_, 1))
+
+    def _expected_comparisons(self, k: float) -> float:
+        """A rough guess at what quick voting takes to find k winners."""
+        n = self.n_labels_
+        share = 1.0 if self.voting == "weighted" else min(1.0, (20 + 10 * k) / n)
+        return share * n * (n - 1) / 2
+
+    def _scores(self, X: csr_matrix) -> np.ndarray:
+        return self._scores_and_sets(X)[0]
+
+    def _scores_and_sets(self, X: csr_matrix) -> tuple[np.ndarray, np.ndarray | None]:
+        votes = self._votes(X).take(np.argsort(self.order_), axis=1)
+        if self.calibrator_ is None:
+            return votes, None
+        wins = self._calibration_wins(X)
+        votes += wins
+        return votes, votes >= self.n_labels_ - wins.sum(axis=1, keepdims=True)
+
+    def _top_k(self, X: csr_matrix, k: int) -> np.ndarray:
+        return self._quick_top_k(X, k)[0] if self._quick_is_faster(X, k) else super()._top_k(X, k)
+
+    def _sets(self, X: csr_matrix) -> np.ndarray | None:
+        # Few labels may lose as little as the artificial one, so this is as cheap as a top one.
+        return self._quick_sets(X)[0] if self._quick_is_faster(X, 0) else super()._sets(X)
+
+    def _quick_top_k(self, X: csr_matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
+        wins = None if self.calibrator_ is None else self._calibration_wins(X)
+        losses, comparisons = self._tournaments(X, wins, k, np.full(X.shape[0], np.inf))
+        return best_labels(-losses, X, k, self.seed_), comparisons
+
+    def _quick_sets(self, X: csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+        wins = self._calibration_wins(X)
+        limits = wins.sum(axis=1).astype(float)  # What the artificial label has lost.
+        losses, comparisons = self._tournaments(X, wins, self.n_labels_, limits)
+        return losses <= limits[:, None], comparisons
+
+    def _tournaments(
+        self, X: csr_matrix, wins: np.ndarray | None, k: int, limits: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each label's lost votes, exact for the winners, and each document's comparisons."""
+        n, ballot, matches = self.n_labels_, self._ballot(), self._matches(X)
+        losses = np.zeros((X.shape[0], n), np.float32) if wins is None else (~wins).astype("f4")
+
+        def play(row: int, table: quick.Table) -> int:
+            table.losses[:] = losses[row, self.order_]
+            played = quick.tournament(ballot, matches(row), k, limits[row], table)
+            losses[row, self.order_] = table.losses
+            return played + (0 if wins is None else n)
+
+        comparisons = run(
+            play,
+            range(X.shape[0]),
+            self.n_jobs,
+            scratch=lambda: quick.Table(
+                *(np.empty(n, t) for t in ("f4", "u4", "u4", "f4", "i8", "f4"))
+            ),
+            description="Voting",
+            verbose=X.shape[0] > 1 and self.verbose,
+        )
+        return losses, np.array(comparisons)

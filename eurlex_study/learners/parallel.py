@@ -1,0 +1,77 @@
+"""Run short kernel calls on threads. Between calls, progress shows and Ctrl-C takes effect."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from tqdm import tqdm
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def n_threads(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for, as in scikit-learn: -1 is all cores, and None is one."""
+    return 1 if n_jobs is None else int(effective_n_jobs(n_jobs))
+
+
+def progress_bar(description: str, total: float, verbose: bool | str) -> Any:
+    """A bar on standard error. With "auto", it shows on a terminal once a job has taken 2 s."""
+    if not verbose:
+        return nullcontext()
+    return tqdm(
+        desc=description,
+        total=total,
+        bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
+        disable=None if verbose == "auto" else False,
+        delay=2 if verbose == "auto" else 0,
+        leave=False,
+    )
+
+
+def run(
+    function: Callable[..., Result],
+    tasks: Sequence[Task],
+    n_jobs: int | None,
+    *,
+    scratch: Callable[[], Any] | None = None,
+    description: str = "",
+    verbose: bool | str = False,
+    costs: Sequence[float] | None = None,
+) -> list[Result]:
+    """Return `function(task)` for each task, in order.
+
+    With `scratch`, each thread calls it once, and passes its result as a second argument.
+    `costs` are the tasks' shares of the progress bar.
+    """
+    results: list[Any] = [None] * len(tasks)
+    waiting, lock, stop = iter(range(len(tasks))), threading.Lock(), threading.Event()
+
+    def work(bar: Any) -> None:
+        extra = () if scratch is None else (scratch(),)
+        while not stop.is_set():
+            with lock:
+                number = next(waiting, None)
+            if number is None:
+                return
+            results[number] = function(tasks[number], *extra)
+            if bar is not None:
+                with lock:
+                    bar.update(min(1 if costs is None else costs[number], bar.total - bar.n))
+
+    threads = len(tasks) if len(tasks) < 2 else min(n_threads(n_jobs), len(tasks))
+    with progress_bar(description, len(tasks) if costs is None else sum(costs), verbose) as bar:
+        if threads == 1:
+            work(bar)
+        elif threads:
+            with ThreadPoolExecutor(threads) as pool:
+                try:
+                    workers = [pool.submit(work, bar) for _ in range(threads)]
+                    for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
+                        worker.result()
+                finally:
+                    stop.set()
+    return results
