@@ -178,7 +178,9 @@ class Tagger(BaseEstimator):
         for number, (rest, held) in enumerate(folds, 1):
             run = partial(self._map, stage=f"fold {number} of {len(folds)}")
             memory = memorise(X[rest], Y[rest], keys[rest], thesaurus, parts, rng, run)
-            examples += held_out_examples(memory, X[held], Y[held], keys[held], seed, run)
+            # Labels without a document take part only if the finished tagger has such labels too.
+            known = (memory.Y.getnnz(axis=0) > 0) | (Y.getnnz(axis=0) == 0).any()
+            examples += held_out_examples(memory, X[held], Y[held], keys[held], known, seed, run)
             del memory
         run = partial(self._map, stage="all documents")
         memory = memorise(X, Y, keys, thesaurus, parts, rng, run)

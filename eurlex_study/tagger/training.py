@@ -40,6 +40,7 @@ def held_out_examples(
     X: csr_matrix,
     Y: csr_matrix,
     keys: csr_matrix,
+    known: np.ndarray,
     seed: int,
     run: Callable[[Callable[[Any], Any], Any], Iterable[Any]],
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -47,6 +48,7 @@ def held_out_examples(
 
     The sample has every relevant label, and the others with a chance that falls with their rank.
     The weights undo that, so the fusion is calibrated from the top of a ranking to its tail.
+    Only the labels of the mask `known` take part.
     """
     X, n_labels = X.copy(), Y.shape[1]
     X.data *= memory.postings.getnnz(axis=1)[X.indices] > 0  # as a new document's unknown words
@@ -58,12 +60,12 @@ def held_out_examples(
 
     def sample(row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         query = query_of(X, keys, row, n_labels, seed)
-        evidence = memory.examine(query)
+        evidence = memory.examine(query._replace(draw=query.draw[known[query.draw]]))
         relevant, chance = np.zeros(n_labels, np.float32), np.empty(n_labels, np.float32)
         relevant[Y.indices[Y.indptr[row] : Y.indptr[row + 1]]] = 1
         chance[np.argsort(-evidence[:, 0])] = by_rank
-        chance = np.maximum(chance, relevant)
+        chance = np.maximum(chance, relevant) * known
         kept = np.flatnonzero(np.random.default_rng([seed, row]).random(n_labels) < chance)
         return evidence[kept], relevant[kept], 1 / chance[kept]
 
-    return list(run(sample, np.flatnonzero(X.getnnz(axis=1))))
+    return list(run(sample, np.flatnonzero(X.getnnz(axis=1)))) if known.any() else []
