@@ -27,6 +27,7 @@ sphinx:
       - sphinx.ext.autodoc
       - sphinx.ext.napoleon
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_design
       - sphinx_external_toc
@@ -48,7 +49,7 @@ sphinx:
     autodoc_default_options:
       members: true
       inherited-members: BaseEstimator, TransformerMixin, ClassifierMixin, tuple
-      exclude-members: set_fit_request, set_partial_fit_request, set_predict_request, set_score_request, set_output
+      exclude-members: set_decision_function_request, set_fit_request, set_output, set_partial_fit_request, set_predict_proba_request, set_predict_request, set_score_request, set_transform_request
     autodoc_member_order: bysource
     napoleon_use_ivar: true
     default_role: code

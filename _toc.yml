@@ -13,5 +13,10 @@ parts:
   - caption: Manual
     chapters:
       - file: book/manual/install
+      - file: book/manual/data
+      - file: book/manual/formats
       - file: book/manual/cli
+      - file: book/manual/tagger
+      - file: book/manual/reproduce
+      - file: book/manual/cluster
       - glob: book/manual/*

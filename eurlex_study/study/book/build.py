@@ -3,6 +3,7 @@
 Nothing is cached between builds, so a cell that raises fails every one of them.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -130,6 +131,7 @@ def _render(stage: Path) -> Path:
     done = subprocess.run(
         [*jupyter_book, "build", ".", "--warningiserror", "--keep-going", "--quiet"],
         cwd=stage,
+        env={**os.environ, "NO_COLOR": "1"},
         capture_output=True,
         text=True,
         errors="replace",
