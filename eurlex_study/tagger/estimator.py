@@ -318,7 +318,8 @@ class Tagger(BaseEstimator):
         if self.recipe_ != RECIPE:
             raise InputError(f"its recipe is {self.recipe_}, not {RECIPE}: train the tagger again")
         (n, d), k = self.memory_.X.shape, self.memory_.Y.shape[1]
-        sized = self.ids_, self.excerpts_, self.classes_, self.names_, self.vocabulary_.weights
+        sized: list[Any] = [self.ids_, self.excerpts_, self.classes_, self.names_]
+        sized.append(self.vocabulary_.weights)
         columns = list(self.vocabulary_.columns.values())
         if list(map(len, sized)) != [n, n, k, k, d] or columns != list(range(d)):
             raise InputError("the tagger's terms, labels and documents do not fit its matrices")
