@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from eurlex_study import InputError, load
+from eurlex_study.study.costs import LEARNERS, Shape, estimate_memory, formulas
+from eurlex_study.study.evaluate import make_learner
+from eurlex_study.study.folds import Features, make_splits
+
+EUROVOC = Shape(documents=17413, labels=3956, cardinality=5.31, features=5000, nonzeros=240)
+
+
+def test_the_primal_model_of_eurovoc_takes_156_gb_and_the_dual_under_one():
+    assert round(estimate_memory("mlpp", EUROVOC).model / 1e9) == 156
+    assert estimate_memory("dcmlpp", EUROVOC).model < 1e9
+
+
+def test_the_formulas_are_those_of_table_2():
+    shape = Shape(documents=100, labels=10, cardinality=2, features=50, nonzeros=5)
+    assert formulas("mmp", shape) == (50, 50, 500)
+    assert formulas("mlpp", shape) == (100, 500, 5000)
+    assert formulas("dmlpp", shape) == (2500, 2500, 2600)
+    assert formulas("dcmlpp", shape) == (2550, 2550, 3100)
+
+
+def test_the_estimate_is_near_the_trained_models_size():
+    corpus = load("demo", "directory_code")
+    X, Y, *_ = Features(corpus).fold(make_splits(corpus)[0])
+    for learner in LEARNERS:
+        measured = make_learner(learner, epochs=1).fit(X, Y).nbytes_
+        assert estimate_memory(learner, Shape.of(X, Y)).model == pytest.approx(measured, rel=0.25)
+
+
+def test_shapes():
+    assert Shape.of([[1, 0, 2], [0, 0, 3]], [[1, 1], [0, 1]]) == (2, 2, 1.5, 3, 1.5)
+    with pytest.raises(InputError, match="X has 1 rows and Y has 2"):
+        Shape.of(np.ones((1, 3)), np.ones((2, 3)))
+    with pytest.raises(InputError, match="no training set"):
+        estimate_memory("br", EUROVOC._replace(labels=-1))
