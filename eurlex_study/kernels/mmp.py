@@ -67,7 +67,7 @@ def _loss(teacher: Teacher, n_relevant: int, errors: int) -> float:
             place += scores[j] > scores[i] or (scores[j] == scores[i] and j <= i)
         precision += place / (place + above[i])
     if teacher.loss == ONE_ERROR:
-        return float(clear == 0)
+        return 0.0 if clear else 1.0
     if teacher.loss == MARGIN:  # The worst relevant label's rank, less the best irrelevant one's.
         return float((n_relevant + most) - (clear + 1))
     return 1.0 - precision / n_relevant
@@ -110,9 +110,9 @@ def _penalise_at_random(
 
 
 @inline
-def _judge(teacher: Teacher, scores: np.ndarray, relevant: np.ndarray, turn: int) -> float:
+def _judge(teacher: Teacher, scores: np.ndarray, Y: Rows, document: int, turn: int) -> float:
     """Lines 1 to 9: fill `teacher.tau`, and return the factor δ / σ. It is 0 for no update."""
-    zero, errors = zeros(WIDTH), 0
+    relevant, zero, errors = columns(Y, document), zeros(WIDTH), 0
     scores[teacher.n_labels :] = -np.inf
     teacher.tau[:] = 0
     for i in range(len(relevant)):
@@ -161,13 +161,16 @@ def train_in_turn(
             store(
                 scores, panel * WIDTH, dot_in_halves(X, document, weights[panel], 0, zeros(WIDTH))
             )
-        factor = _judge(teacher, scores, columns(Y, document), turn + document - first)
-        for panel in range(len(weights) if factor else 0):
-            if changed := _n_changed(teacher, panel * WIDTH):
+        factor = _judge(teacher, scores, Y, document, turn + document - first)
+        if factor == 0:
+            continue
+        for panel in range(len(weights)):
+            changed = _n_changed(teacher, panel * WIDTH)
+            if changed:
                 tau = load(teacher.tau, panel * WIDTH, zeros(WIDTH))
                 add_row(X, document, tau * factor, weights[panel], 0)
                 counts[UPDATES] += changed
-                counts[UPDATE_TERMS] += changed * len(columns(X, document))
+                counts[UPDATE_TERMS] += changed * (X.indptr[document + 1] - X.indptr[document])
 
 
 @kernel
@@ -221,13 +224,16 @@ def settle_block(
             for i in range(changes.lengths[panel]):
                 total = fma(similar[earlier[i] - first], load(factors, i * WIDTH, total), total)
             store(own, panel * WIDTH, total)
-        factor = _judge(teacher, own, columns(Y, document), turn + document - first)
-        for panel in range(len(changes.lengths) if factor else 0):
-            if changed := _n_changed(teacher, panel * WIDTH):
+        factor = _judge(teacher, own, Y, document, turn + document - first)
+        if factor == 0:
+            continue
+        for panel in range(len(changes.lengths)):
+            changed = _n_changed(teacher, panel * WIDTH)
+            if changed:
                 i = changes.lengths[panel]
                 changes.documents[panel, i] = document
                 tau = load(teacher.tau, panel * WIDTH, zeros(WIDTH))
                 store(changes.factors[panel], i * WIDTH, tau * factor)
                 changes.lengths[panel] += 1
                 counts[UPDATES] += changed
-                counts[UPDATE_TERMS] += changed * len(columns(X, document))
+                counts[UPDATE_TERMS] += changed * (X.indptr[document + 1] - X.indptr[document])

@@ -41,7 +41,8 @@ class Learner(ClassifierMixin, MultiOutputMixin, BaseEstimator):
         An SVM stops when no optimality condition is off by more than `tol`, or after `max_iter`
         passes.
     products : bool
-        Add the products of all pairs of features, as the sources do for scene and yeast.
+        Add the products of all pairs of features, as the sources do for scene and yeast. The
+        squares and a constant are among them, as in `PolynomialFeatures(2)`.
     shuffle : bool
         Visit the documents of `fit` in a random order, the same in each epoch.
     n_jobs : int

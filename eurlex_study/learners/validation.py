@@ -66,10 +66,10 @@ def check_features(estimator: Any, X: Any, *, reset: bool, with_products: bool) 
         X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float32)
     X = _canonical(X, "X")
     if with_products:
-        lengths = np.diff(X.indptr).astype(float)
+        lengths = np.diff(X.indptr) + 1.0
         size = 16 * (lengths * (lengths + 1) / 2).sum() + 4 * WIDTH * math.comb(X.shape[1], 2)
         require(size, machine_memory() / 2, "products=True", "use DualMLPP(kernel='poly')")
-        expansion = PolynomialFeatures(2, interaction_only=True, include_bias=False)
+        expansion = PolynomialFeatures(2)
         X = _canonical(expansion.fit_transform(X), "X")
     if not squared_norms(X).max() <= LARGEST_PRODUCT:
         raise InputError("X has values too large for float32 inner products; scale it down")

@@ -15,5 +15,4 @@ def test_micro_f1_is_within_three_points_of_the_talk(name, real_data):
     for algorithm, model in [("BR", BinaryRelevance()), ("CMLPP", MLPP(calibrated=True))]:
         model.set_params(products=name == "yeast").fit(corpus.X[train], corpus.Y[train])
         f1 = 100 * metrics.evaluate(corpus.Y[test], *model.rank_and_predict(corpus.X[test]))["f1"]
-        print(name, algorithm, f1)
         assert f1 == pytest.approx(talk.f1[name, algorithm], abs=3)

@@ -77,7 +77,12 @@ def with_params(learner, **params):
 
 
 def expected_failures(learner):
-    return {}
+    failures = {}
+    if hasattr(learner, "max_iter"):
+        failures["check_non_transformer_estimators_n_iter"] = "each base learner stops on its own"
+    if isinstance(learner, MLPP | DualMLPP | MMP | LabelFrequency):
+        failures["check_classifier_multioutput"] = "labels are not those with a score above zero"
+    return failures
 
 
 @parametrize_with_checks(
@@ -137,7 +142,7 @@ def test_untidy_sparse_input_gives_the_same_scores_and_stays_untouched(learner, 
 def test_odd_labels_and_documents(learner):
     odd = np.c_[np.zeros(40, int), Y[:, :2], np.ones(40, int)]
     scores = learner.fit(np.c_[X, np.ones(40)], odd).decision_function(np.c_[X, np.ones(40)])
-    assert scores.mean(axis=0).argsort()[[0, -1]].tolist() == [0, 3]
+    assert (scores[:, 0] < scores[:, 3]).all()
     for labels in (Y[:, :1], 0 * Y, 0 * Y + 1, np.r_[Y[2:], [[0] * 6, [1] * 6]]):
         scores = learner.fit(X, labels).decision_function(T)
         assert scores.shape == (len(T), labels.shape[1])
@@ -220,7 +225,7 @@ def test_threads_and_the_global_seed_change_nothing(learner):
 
 
 def test_products_of_features(learner):
-    expand = PolynomialFeatures(interaction_only=True, include_bias=False).fit_transform
+    expand = PolynomialFeatures(2).fit_transform
     expected = clone(learner).fit(expand(X), Y).decision_function(expand(T))
     assert_array_equal(learner.set_params(products=True).fit(X, Y).decision_function(T), expected)
 

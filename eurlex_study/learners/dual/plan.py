@@ -15,8 +15,9 @@ from scipy.sparse import csr_matrix
 
 from eurlex_study.errors import InputError, check_choice
 from eurlex_study.kernels.lanes import WIDTH
+from eurlex_study.learners import memory
 from eurlex_study.learners.dual.similarity import Space
-from eurlex_study.learners.memory import machine_memory, padded, require
+from eurlex_study.learners.memory import padded, require
 
 STRATEGIES = ("auto", "cached", "on_demand", "primal")
 
@@ -56,7 +57,7 @@ def check_model_fits(Y: csr_matrix) -> None:
     what = f"the smallest DualMLPP of {n_pairs:,} pairs"
     size = 8 * n_pairs + 3 * int(n_used) * (n_labels - 1)
     # Putting the threads' pieces together takes the model's size once more.
-    require(size, machine_memory() / 3, what, "use HOMER, which grows with the labels alone")
+    require(size, memory.budget(None, 1 / 3), what, "use HOMER, which grows with the labels alone")
 
 
 def estimate_costs(space: Space, sizes: np.ndarray, epochs: int) -> Costs:
