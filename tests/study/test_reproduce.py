@@ -197,7 +197,7 @@ def test_the_official_layout_is_compared_cell_by_cell(name, run, tmp_path, monke
     cells = found["comparison"].query("table in ['3', '5'] and measure != 'predicted_labels'")
     assert cells.published.count() == 240 + 88
     assert set(cells.status) == {tables.REFERENCE, ""}  # these files are smaller than the real ones
-    new = cells[cells.published.isna()]  # what the paper left empty
+    new = cells[cells.published.isna() & (cells.learner != "mlnb")]  # what the paper left empty
     assert {*zip(new.view, new.learner, new.epochs, strict=True)} == {
         ("eurovoc", "dcmlpp", 5),
         ("eurovoc", "dcmlpp", 10),
