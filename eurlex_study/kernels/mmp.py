@@ -189,6 +189,8 @@ def apply_and_score(
     Both need a panel in the cache, so it is fetched once for a whole block of documents.
     """
     for panel in range(first_panel, last_panel):
+        for line in range(0, weights[panel].size, WIDTH // 2):  # Memory is fastest read in order.
+            prefetch(weights[panel], line)
         for i in range(changes.lengths[panel]):
             factors = load(changes.factors[panel], i * WIDTH, zeros(WIDTH))
             add_row(X, changes.documents[panel, i], factors, weights[panel], 0)
@@ -214,15 +216,16 @@ def settle_block(
 ) -> None:
     """Judge a block of documents in turn, from their scores under the weights before the block.
 
-    The updates since then enter in dual form, by `products[document, earlier - first]`.
+    The updates since then enter in dual form, by `products[document, earlier % columns]`.
     """
+    origin = first - first % products.shape[1]
     for document in range(first, last):
         own, similar = scores[document - first], products[document]
         for panel in range(len(changes.lengths)):
             total = load(own, panel * WIDTH, zeros(WIDTH))
             earlier, factors = changes.documents[panel], changes.factors[panel]
             for i in range(changes.lengths[panel]):
-                total = fma(similar[earlier[i] - first], load(factors, i * WIDTH, total), total)
+                total = fma(similar[earlier[i] - origin], load(factors, i * WIDTH, total), total)
             store(own, panel * WIDTH, total)
         factor = _judge(teacher, own, Y, document, turn + document - first)
         if factor == 0:

@@ -21,7 +21,7 @@ from eurlex_study.kernels.lanes import (
     store,
     zeros,
 )
-from eurlex_study.kernels.rows import Rows, add_lanes, add_row, columns, dot_in_halves
+from eurlex_study.kernels.rows import Rows, add_lanes, add_row, columns, dot_in_halves, fetch_row
 from eurlex_study.kernels.rules import (
     AVERAGED,
     PRODUCT_TERMS,
@@ -182,6 +182,7 @@ def train(
         _start_averaging(panel, count, epochs)
     running, n_active = (1 << WIDTH) - 1, count
     updates = update_terms = product_terms = 0
+    long_rows = len(X.data) > 64 * len(norms)
     for epoch in range(epochs):
         full = n_active == count
         if full:
@@ -192,10 +193,13 @@ def train(
         elif epoch == 1:  # The paper's algorithm knows no early stop, so all its epochs count.
             product_terms *= epochs
         dirty = kept = 0
-        for example in panel.order[:n_active]:
+        for turn in range(n_active):
+            example = panel.order[turn]
             live = (panel.positive[example] | panel.negative[example]) & running
             if live == 0:
                 continue
+            if long_rows and turn + 1 < n_active:
+                fetch_row(X, panel.documents[panel.order[turn + 1]])
             if live & (live - 1):
                 changed, near = _visit(rule, X, norms, panel, example, live, 0, zeros(WIDTH))
             else:

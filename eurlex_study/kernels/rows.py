@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from eurlex_study.kernels.compile import inline
-from eurlex_study.kernels.lanes import WIDTH, fma, load, store
+from eurlex_study.kernels.lanes import WIDTH, fma, load, prefetch, store
 
 
 class Rows(NamedTuple):
@@ -32,6 +32,15 @@ def entries(rows: Rows, row: int) -> range:
 def columns(rows: Rows, row: int) -> np.ndarray:
     """The indices of a row."""
     return rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
+
+
+@inline
+def fetch_row(rows: Rows, row: int) -> None:
+    """Ask for the start of a row that is needed next."""
+    start = rows.indptr[row]
+    for at in range(start, min(rows.indptr[row + 1], start + 256), 16):
+        prefetch(rows.indices, at)
+        prefetch(rows.data, at)
 
 
 @inline

@@ -25,7 +25,7 @@ LOSSES = {
 }
 PENALTIES = {"uniform": mmp.UNIFORM, "max": mmp.MAX, "random": mmp.RANDOM}
 
-_BLOCK = 256
+_BLOCK = 1024
 # Blocks pay where the weights outgrow the processor's caches, and documents have enough features.
 _BLOCKS_FROM_BYTES, _BLOCKS_FROM_FEATURES = 4 << 20, 48
 
@@ -98,7 +98,9 @@ class MMP(PerLabel):
         for panel, share in zip(panels, shares, strict=True):
             panel[:, : share.shape[1]] = share
 
-        blocks = list(gen_batches(X.shape[0], _BLOCK)) * epochs
+        # A block's updates cost with its square, and most of all updates fall in the first epoch.
+        sizes = [_BLOCK if self.n_turns_ or epoch else _BLOCK // 4 for epoch in range(epochs)]
+        blocks = [block for size in sizes for block in gen_batches(X.shape[0], size)]
         large = panels.nbytes >= _BLOCKS_FROM_BYTES and X.nnz >= _BLOCKS_FROM_FEATURES * X.shape[0]
         train = self._train_in_blocks if large else self._train_in_turn
         with progress_bar("Training MMP", len(blocks), self.verbose) as bar:
