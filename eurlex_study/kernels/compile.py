@@ -29,4 +29,4 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a part of a kernel, to be inlined wherever it is called."""
-    return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return njit(**_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True})(function)

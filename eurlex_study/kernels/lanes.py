@@ -13,9 +13,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # Its first parameter is for Numba; callers leave it out.
 
 WIDTH = 32
 """The lanes of a panel: perceptrons that train side by side, or documents in a dense block."""

@@ -249,7 +249,9 @@ class Learner(ClassifierMixin, MultiOutputMixin, BaseEstimator):
     def _adopt(self, model: Self) -> Self:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        vars(self).update({name: kept for name, kept in vars(model).items() if name.endswith("_")})
+        for name, value in vars(model).items():
+            if name.endswith("_"):
+                setattr(self, name, value)
         return self
 
     def _check(self, X: Any) -> csr_matrix:

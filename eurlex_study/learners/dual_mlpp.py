@@ -66,6 +66,9 @@ class DualMLPP(KeepsDocuments, Pairwise):
         on top, so "auto" plans for about half of it. By default, a quarter of the machine's memory.
     """
 
+    labels_: csr_matrix
+    weights_: DualWeights
+
     def __init__(
         self,
         epochs: int = 10,
@@ -162,7 +165,7 @@ class DualMLPP(KeepsDocuments, Pairwise):
                 added._continue(X[n_first:], Y[n_first:])
             calibrator = conversion.side_by_side(calibrator, added)
 
-        self.weights_: DualWeights = concatenate([pairs, self.weights_])
+        self.weights_ = concatenate([pairs, self.weights_])
         self.calibrator_, self.labels_, self.order_ = calibrator, all_Y, order
         self.n_labels_, self.n_relevant_ = all_Y.shape[1], all_Y.nnz
         self.classes_, self.turns_ = np.arange(self.n_labels_), self.turns_[:0]

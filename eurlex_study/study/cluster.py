@@ -50,7 +50,8 @@ def spread(pieces: list[Piece], client: Any) -> Iterator[tuple[Piece, list[Row],
         futures[client.submit(task, sent[id(piece.data)], key=f"piece-{piece.key}")] = piece
     try:
         for future in as_completed(futures, loop=client.loop):
-            yield futures[future], *future.result()
+            rows, environment = future.result()
+            yield futures[future], rows, environment
     finally:
         client.cancel(list(futures))
 

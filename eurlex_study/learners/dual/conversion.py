@@ -36,7 +36,7 @@ def to_primal(dual: "DualMLPP") -> MLPP:
     kept = {
         name: v for name, v in vars(dual).items() if name.endswith("_") and name not in only_dual
     }
-    vars(model).update(copy.deepcopy(kept))
+    model.__dict__.update(copy.deepcopy(kept))
     model._start_weights(X.shape[1])
     add_up(dual.weights_, X, model.weights_)
     model.counts_ = dual.weights_.counts.copy()

@@ -101,7 +101,10 @@ class Plan:
             for base in ("perceptron", "svm"):
                 for name, learner in (("br", "br"), ("cmlpp", "dcmlpp")):
                     params = {} if base == "perceptron" else {"base": base}
-                    tags, piece = self._score(data, part, learner, params)
+                    # An SVM's margin of 1 means nothing beside raw TF-IDF weights.
+                    unit = base == "svm" and data.corpus.texts is not None
+                    features = {"norm": "l2"} if unit else {}
+                    tags, piece = self._score(data, part, learner, params, features)
                     yield tags | {"learner": name, "base": base}, piece
 
     def quick_voting(self) -> Jobs:
@@ -167,8 +170,12 @@ class Plan:
         for factor, values in GROWTH.items():
             for shape in (GROWTH_BASE._replace(**{factor: value}) for value in values):
                 for learner in ("br", "mmp", "mlpp", "dmlpp"):
-                    settings = {"shape": shape, "learner": learner, "params": params}
-                    settings["test_documents"] = 250
+                    settings = {
+                        "shape": shape,
+                        "learner": learner,
+                        "params": params,
+                        "test_documents": 250,
+                    }
                     piece = Piece(timed.growth, settings, None, _modules(learner), timed=True)
                     yield {"corpus": "generated", "factor": factor, "learner": learner}, piece
 

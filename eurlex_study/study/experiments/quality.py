@@ -71,7 +71,8 @@ def with_work(
     work = {"epochs": model.epochs, "base_learners": learners, "comparisons": comparisons}
     if learner != "dcmlpp":  # the dual's count is not that of the primal which it stands for
         work["train_operations"] = model.training_operations()
-    return [work | _measures(fold.Y_test, *model.rank_and_predict(fold.X_test), part.seed)]
+    scores, sets = model.rank_and_predict(fold.X_test)
+    return [work | _measures(fold.Y_test, scores, sets, part.seed)]
 
 
 def _fitted(data: Dataset, part: Part, learner: str, params: dict[str, Any]) -> tuple[Fold, Any]:
