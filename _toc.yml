@@ -1,10 +1,14 @@
 format: jb-book
-root: book/index
+root: notebooks/index
 parts:
   - caption: Chapters
     numbered: 1
     chapters:
       - glob: notebooks/[0-9]*
+  - caption: Labs
+    chapters:
+      - glob: notebooks/labs/solutions/*
+      - file: book/teaching
   - caption: Appendices
     chapters:
       - file: book/notation

@@ -73,6 +73,11 @@ def test_a_misspelt_parameter_fails(small_book):
         notebooks.execute(small_book(START) / "notebooks/01.ipynb", {"epoch": 2})
 
 
+def test_a_lab_refuses_parameters():
+    with pytest.raises(BuildError, match="takes no parameters"):
+        notebooks.execute(notebooks.solutions(notebooks.sources())[0], {"corpus": "yeast"})
+
+
 def test_nbval_notices_another_update_rule(tmp_path):
     """The stored outputs hold what the package's learners computed, so another rule fails."""
     chapter = notebooks.read(notebooks.sources() / "notebooks/02-measures.ipynb")

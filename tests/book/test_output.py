@@ -128,6 +128,27 @@ def test_a_wrong_answer_fails_with_its_hint(got, expected):
         book.check("Exercise", got, expected, hint="Try again.")
 
 
+@pytest.mark.parametrize(
+    ("got", "expected", "message"),
+    [
+        (np.eye(2), np.ones((2, 2)), "at [0][1], expected 1.0, got 0.0.\nHint."),
+        (np.ones((2, 3)), np.ones((3, 2)), "expected the shape (3, 2), got (2, 3).\nHint."),
+        ({"a": [1, 2]}, {"a": [1, 3]}, "at ['a'][1], expected 3, got 2.\nHint."),
+        ([None], [1], "not solved yet (or a return is missing).\nHint."),
+        (-1, 1, "expected 1, got -1.\nMind the sign."),
+    ],
+)
+def test_a_check_names_the_first_difference_and_knows_a_slip(got, expected, message):
+    with pytest.raises(AssertionError) as failure:
+        book.check("A", got, expected, hint="Hint.", slips={"Mind the sign.": -1})
+    assert str(failure.value) == f"A: {message}"
+
+
+def test_an_answer_on_paper_keeps_its_name():
+    gap = without_solution("# BEGIN SOLUTION\npairs = 5 * 4 // 2\n# END SOLUTION")
+    assert gap == "pairs = ...  # Your answer here."
+
+
 def test_a_right_answer_passes(capsys):
     book.check("Sets", (csr_matrix([[0.1 + 0.2]]), {1, 2}), ([[0.3]], {2, 1}))
     assert capsys.readouterr().out == "✓ Sets\n"

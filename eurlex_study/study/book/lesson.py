@@ -111,6 +111,8 @@ def require_documents(corpus: Corpus) -> None:
 def _check_names() -> None:
     """Papermill only warns of a parameter that the notebook lacks, and a typo goes unnoticed."""
     history = getattr(get_ipython(), "user_ns", {}).get("In", [])
+    if len(history) > 1 and history[1].startswith("# Parameters\n"):
+        raise InputError("this notebook takes no parameters: the labs always run on demo")
     if len(history) > 2 and history[2].startswith("# Parameters\n"):
         declared, given = (re.findall(r"(?m)^(\w+) = ", cell) for cell in history[1:3])
         for name in given:

@@ -27,6 +27,7 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+_KERNEL = ("-m", "ipykernel_launcher", "-f", "{connection_file}")
 
 
 class BuildError(RuntimeError):
@@ -64,7 +65,8 @@ def execute(path: Path, parameters: Mapping[str, Any], *, static: bool = False) 
     """Run a notebook in this very interpreter, whatever kernels and start-up files the user has."""
     with tempfile.TemporaryDirectory() as scratch:
         spec = KernelSpec(
-            argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+            # On a busy machine, a kernel logs the interrupt that shuts it down as an error.
+            argv=[sys.executable, *_KERNEL, "--log-level=CRITICAL"],
             env={"IPYTHONDIR": scratch, STATIC: "1" if static else ""},
             language="python",
         )
