@@ -5,13 +5,20 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 NOTEBOOKS ?= $(wildcard notebooks/*.ipynb notebooks/labs/solutions/*.ipynb)
 
-.PHONY: book test test-notebooks outputs widgets lint peers bench lock clean
+.PHONY: book test test-package test-book test-notebooks outputs widgets lint peers bench lock clean
 
 book: $(READY)
 	$(BIN)/eurlex-study book $(if $(CORPUS),--corpus "$(CORPUS)")
 
-test: lint widgets test-notebooks
-	$(BIN)/pytest
+# Two halves, side by side. Each prints when it ends, where make is new enough to hold output back.
+test: lint
+	$(MAKE) --jobs=2 $(if $(filter output-sync,$(.FEATURES)),--output-sync=line) test-package test-book
+
+test-package: $(READY)
+	$(BIN)/pytest --ignore tests/book
+
+test-book: widgets test-notebooks
+	$(BIN)/pytest tests/book
 
 # Run the chapters and the labs' solutions on demo, and compare with their stored outputs.
 test-notebooks: $(READY)
