@@ -99,7 +99,7 @@ def beside_paper(
     if cells.empty:
         say("*Not run: the results of {title} lack these figures.*", title=run.title)
         return
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for measure, heading in measures.items():
         own = cells[cells.measure == measure].set_index("learner")
         columns |= {heading: own.ours, f"{heading}, paper": own.published}
