@@ -48,7 +48,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_default_options:
       members: true
-      inherited-members: BaseEstimator, TransformerMixin, ClassifierMixin, tuple
+      inherited-members: BaseEstimator, TransformerMixin, ClassifierMixin, Learner, Pairwise, tuple
       exclude-members: set_decision_function_request, set_fit_request, set_output, set_partial_fit_request, set_predict_proba_request, set_predict_request, set_score_request, set_transform_request
     autodoc_member_order: bysource
     napoleon_use_ivar: true

@@ -29,6 +29,13 @@ def test_a_name_stays_text_in_prose_and_in_tables(shown, name):
     assert table.find(".//td").text_content() == " ".join(name.split())
 
 
+def test_a_value_at_the_start_of_a_line_opens_no_list(shown):
+    book.say("It has only\n{votes}. That is few.", votes=1)
+    book.say("Steps:\n1. {step}", step="Vote")
+    prose, steps = (MarkdownIt().render(bundle["text/markdown"]) for bundle in shown)
+    assert "<ol>" not in prose and "<ol>" in steps
+
+
 def test_scores_are_scaled_and_the_best_is_bold(shown):
     results = {"A": {"margin": 2.0, "f1": 0.5}, "B": {"margin": 3.0, "f1": 0.75}}
     book.scores_table(results, "Scores.", on="somewhere", measures=["margin", "f1"])

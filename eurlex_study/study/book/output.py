@@ -59,7 +59,11 @@ def say(template: str, /, **values: Any) -> None:
     Values are escaped, so pass them as keywords and never in an f-string. In the built book, a
     cell that holds nothing but `say` becomes an ordinary paragraph.
     """
-    text = _Escaping().format(inspect.cleandoc(template), **values)
+    template = inspect.cleandoc(template)
+    text = _Escaping().format(template, **values)
+    list_start = re.compile(r"(?<!\n)\n(?=1[.)](\s|$))")
+    if not list_start.search(template):  # a value of 1 ends a sentence at the start of a line
+        text = list_start.sub(" ", text)
     display({"text/markdown": text}, raw=True)
 
 

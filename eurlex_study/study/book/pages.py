@@ -42,6 +42,8 @@ def make_page(notebook: Any, static: Path, link: str, corpus: str | None = None)
             tags.append("solution")
         if "solution" in tags:
             cell.metadata = _fold("hide-cell", "the solution")
+        elif "book.check(" in cell.source:
+            cell.metadata = _fold("hide-input", "the check")
         elif role(cell) == "figure" or "hide-input" in tags:
             cell.metadata = _fold("hide-input", "the code")
         cell.metadata["tags"] = sorted({*tags, *cell.metadata.get("tags", ())})
