@@ -11,9 +11,12 @@ from typing import Any
 import pandas as pd
 
 from eurlex_study import corpora
-from eurlex_study.study import results
+from eurlex_study.errors import check_choice
+from eurlex_study.study import results, tagging
+from eurlex_study.study.bench.peers import PEERS
 from eurlex_study.study.book.lesson import Lesson
 from eurlex_study.study.book.output import say, timed
+from eurlex_study.study.folds import make_splits
 from eurlex_study.study.reproduce import reproduce
 
 DEMO_FOLDS = 3
@@ -46,7 +49,9 @@ class Findings:
     def need(self, *tables: str) -> bool:
         """Whether all these tables are there. If not, the page says that they were not run."""
         missing = [table for table in tables if table not in self]
-        if missing:
+        if missing and not results.names(self.name, self.root):
+            say("*Not run: there are no stored results on {title}.*", title=self.title)
+        elif missing:
             say(
                 "*Not run: the results of {title} have no table of {missing}.*",
                 title=self.title,
@@ -64,6 +69,12 @@ class Findings:
         if self.root is None:
             return value if isinstance(value, str) else format(value, spec)
         return timed(value, spec)
+
+
+def switch(recompute: object) -> bool:
+    """Check the parameter `recompute`. Papermill passes `-p recompute true` on as text."""
+    check_choice("recompute", word := str(recompute).lower(), ("true", "false"))
+    return word == "true"
 
 
 def stored(name: str) -> Findings:
@@ -98,6 +109,49 @@ def growth(recompute: bool = False) -> Findings:
     It takes an idle machine and some time, so it runs only with `recompute`.
     """
     return Findings("generated", _compute("demo", ["growth"]) if recompute else None)
+
+
+def benchmarks(recompute: bool = False) -> Findings:
+    """BR and CMLPP on the talk's data sets: stored, or with `recompute` run on those at hand."""
+    return Findings("benchmarks", _compute("benchmarks", ["base_learners"]) if recompute else None)
+
+
+def tagger(run: Lesson | None = None, recompute: bool = False) -> dict[str, pd.DataFrame]:
+    """The `comparison`, `ablation` and `reliability` of `Tagger`. A table may be empty.
+
+    They are the stored tables, with a column `case` that names each row's data. A lesson's corpus
+    that is not one of the study's gets a short trial: one split, against the SVM, and without the
+    pairs. With `recompute`, it gets every split, every installed peer and the whole ablation.
+    """
+    found = {
+        table: tagging.read(table)
+        if (tagging.folder() / f"{table}.csv").is_file()
+        else pd.DataFrame(columns=["corpus", "view", "protocol"])
+        for table in tagging.TABLES
+    }
+    cases = {case.corpus: case for case in tagging.CASES.values()}
+    if run and run.corpus.texts is not None and (recompute or run.source not in cases):
+        corpus, case = run.corpus, cases.get(run.source)
+        splits = make_splits(corpus, date=case.date if case else None)
+        peers = [name for name in tagging.RIVALS if PEERS[name].available()]
+        if not recompute:
+            splits, peers = splits[:1], ["svm"]
+        comparison, reliability = tagging.compare(corpus, splits, peers)
+        ablation = tagging.ablate(corpus, splits[:1], None if recompute else ["pairs"])
+        new = {"comparison": comparison, "ablation": ablation, "reliability": reliability}
+        for table, old in found.items():
+            others = old[(old.corpus != comparison.corpus[0]) | (old.view != comparison.view[0])]
+            found[table] = pd.concat([others, new[table]]) if len(others) else new[table]
+    return {
+        table: frame.assign(case=[_case(row) for row in frame.itertuples()]).reset_index(drop=True)
+        for table, frame in found.items()
+    }
+
+
+def _case(row: Any) -> str:
+    by_date = "" if row.protocol in ("random folds", "given split") else row.protocol
+    view = row.view.replace("_", " ").replace("eurovoc", "EUROVOC")
+    return ", ".join(filter(None, [row.corpus, view, by_date.removesuffix("-01-01")]))
 
 
 def has_results(run: Lesson) -> bool:
