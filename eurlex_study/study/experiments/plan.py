@@ -101,9 +101,8 @@ class Plan:
             for base in ("perceptron", "svm"):
                 for name, learner in (("br", "br"), ("cmlpp", "dcmlpp")):
                     params = {} if base == "perceptron" else {"base": base}
-                    # An SVM's margin of 1 means nothing beside raw TF-IDF weights.
-                    unit = base == "svm" and data.corpus.texts is not None
-                    features = {"norm": "l2"} if unit else {}
+                    # On long rows, C = 1 is all but a hard margin, and the solver crawls.
+                    features = {"norm": "l2"} if base == "svm" else {}
                     tags, piece = self._score(data, part, learner, params, features)
                     yield tags | {"learner": name, "base": base}, piece
 
