@@ -29,7 +29,7 @@ class LabelFrequency(Learner):
 
     @property
     def predicts_sets(self) -> bool:
-        """False: it only ranks."""
+        """False, because it only ranks."""
         return False
 
     def _fit(self, X: csr_matrix, Y: csr_matrix, stages: Sequence[int]) -> Iterator[None]:

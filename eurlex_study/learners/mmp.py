@@ -71,7 +71,7 @@ class MMP(PerLabel):
 
     @property
     def predicts_sets(self) -> bool:
-        """False: MMP only ranks."""
+        """False, because MMP only ranks."""
         return False
 
     def _fit(self, X: csr_matrix, Y: csr_matrix, stages: Sequence[int]) -> Iterator[None]:
