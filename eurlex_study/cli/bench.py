@@ -70,7 +70,7 @@ def bench(
     if list_cases:
         print("\n".join(f"{name:<14}{found.title}" for name, found in CASES.items()))
         return
-    names = names or [name for name, found in CASES.items() if found.by_default]
+    names = names or list(CASES)
     for name in names:
         check_choice("--case", name, CASES)
     if out is not None:

@@ -1,11 +1,9 @@
 """`Tagger` against its peers, its ablation, and the reliability of its scores.
 
-Quality and time are separate tables: the first repeat on any machine, the second needs a quiet one.
-``python -m eurlex_study.study.tagging`` writes the tables of quality.
+``eurlex-study bench --tagger`` writes these tables. They hold no timing, so any machine will do.
 """
 
 import sys
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -140,32 +138,13 @@ def summarize(comparison: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def time_tagger(
-    corpus: Corpus, split: Split, n_jobs: int = -1, documents: int = 200
-) -> pd.DataFrame:
-    """Seconds to train `Tagger` from text and the SVM on its features, and to answer one text."""
-    train, texts = corpus.subset(split.train), corpus.subset(split.test[:documents]).texts or []
-    Tagger().fit_corpus(train.subset(slice(50))).suggest(texts[:1])  # compiles the kernels
-    start = time.perf_counter()
-    tagger = Tagger(n_jobs=n_jobs).fit_corpus(train)
-    fit, answers = time.perf_counter() - start, []
-    for text in texts:
-        start = time.perf_counter()
-        tagger.suggest([text])
-        answers.append(time.perf_counter() - start)
-    svm = PEERS["svm"](n_jobs).fit(tagger.transform(train.texts or ()), train.Y)
-    row = {"fit_seconds": fit, "svm_fit_seconds": svm.fit_seconds_}
-    row |= {"answer_seconds": float(np.median(answers)), "slowest_answer_seconds": max(answers)}
-    return _named(pd.DataFrame([row]), corpus, [split])
-
-
 def folder(root: Path | None = None) -> Path:
     """Where the tables are: under `root`, by default among the shipped results."""
     return (root or data_dir() / "results") / "tagger"
 
 
 def read(table: str, root: Path | None = None) -> pd.DataFrame:
-    """One of `TABLES`, or "timing"."""
+    """One of `TABLES`."""
     path = folder(root) / f"{table}.csv"
     return pd.read_csv(path, dtype={"view": str}).fillna({"view": ""})
 
@@ -232,7 +211,3 @@ def _named(frame: pd.DataFrame, corpus: Corpus, splits: Sequence[Split]) -> pd.D
     protocol = "random folds" if splits[0].name.startswith("fold") else splits[0].name
     case = dict(zip(_CASE, (name, corpus.view or "", protocol), strict=True))
     return frame.assign(**case)[[*_CASE, *frame.columns]]
-
-
-if __name__ == "__main__":
-    run(sys.argv[1:] or CASES)

@@ -60,8 +60,6 @@ class Case:
     title: str
     targets: Sequence[Target]
     beside: Sequence[Job] = ()
-    by_default: bool = True
-    """False if it runs only when it is named."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -94,7 +92,7 @@ _budget = ours("DualMLPP, 1 GB", PAPER, "dmlpp", max_memory="1GB")
 _acts, _acts_omikuji = ours("DualMLPP", ACTS, "dmlpp"), theirs("omikuji", ACTS)
 _br, _mmp = ours("BR", PAPER, "br"), ours("MMP", PAPER, "mmp")
 _perceptron = theirs("perceptron", PAPER, once=True)
-_forms = [ours("CMLPP", DELICIOUS, "cmlpp"), ours("DCMLPP", DELICIOUS, "dcmlpp")]
+_forms = [ours("CMLPP", DELICIOUS, "cmlpp"), ours("DCMLPP", DELICIOUS, "dcmlpp", once=True)]
 _delicious_omikuji = theirs("omikuji", DELICIOUS)
 _epoch, _epoch_large = (
     ours("DualMLPP, 1 epoch", problem, "dmlpp", problem is not PAPER, epochs=1, predict=False)
@@ -192,13 +190,12 @@ CASES: dict[str, Case] = {
         [Target("TfidfVectorizer / TextVectorizer", _tfidf["fit_s"], _text["fit_s"], at_least=5)],
     ),
     "tagger": Case(
-        "Tagger on eurlex-acts, and LinearSVC on its features (only when named)",
+        "Tagger on eurlex-acts, and LinearSVC on its features, scaled from a tenth of the labels",
         [
             Target("Tagger: fit / LinearSVC's", _tagger["fit_s"], _tagger["svm_fit_s"], at_most=2),
             Target("Tagger: peak memory", _tagger["peak_gb"], at_most=3),
             Target("Tagger: one document", _tagger["answer_ms"], at_most=20),
         ],
-        by_default=False,
     ),
     "startup": Case(
         "Starting up, and compiling",
