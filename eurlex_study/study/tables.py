@@ -174,7 +174,7 @@ def table2(root: Folder = None) -> pd.DataFrame:
     for (learner, factor), part in growth.groupby(["learner", "factor"], sort=False):
         for cost, columns in costs.items():
             slopes = [np.polyfit(np.log(part[factor]), np.log(part.eval(c)), 1)[0] for c in columns]
-            rows.append([learner, cost, factor, *slopes])
+            rows.append([learner, cost, factor, *slopes, np.nan][:6])  # Memory takes no seconds.
     names = ["learner", "cost", "factor"]
     table = pd.DataFrame(rows, columns=[*names, "formula", "counted", "seconds"])
     return table.set_index(names).sort_index().round(2) + 0.0  # no negative zeros
