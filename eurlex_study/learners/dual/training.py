@@ -123,14 +123,17 @@ class Trainer:
         blocks, starts = space.blocks(members, first, threads)
         pair_starts, norms = row_starts(self.n_labels), space.norms
         capacities = np.arange(self.n_labels)[::-1] * self.sizes + later[1:]
-        widest = padded(max(later[a] - later[b] for a, b in tasks) + 1)
 
         def train(band: tuple[int, int], room: tuple[Any, Recorder]) -> list[DualWeights]:
-            (a, b), ((work, panel, buffer), recorder) = band, room
+            (a, b), ((work, panel, buffers), recorder) = band, room
             picked = members.indices[members.indptr[a] : members.indptr[b]]
             wanted = np.flatnonzero(self.last_labels > a).astype(np.uint32)
             stride = padded(max(len(picked), 1))
-            between = buffer[: (m + 1) * stride].reshape(m + 1, stride)
+            size = (m + 1) * stride
+            if not size <= len(buffers[0]) <= 2 * max(size, (m + 1) * BAND):
+                buffers.clear()  # Labels get smaller, and the growing model needs the room.
+                buffers.append(aligned_zeros(size))
+            between = buffers[0][:size].reshape(m + 1, stride)
             if gram is None:
                 space.fill(space.rows, norms, picked, panel, between, wanted)
             else:
@@ -141,8 +144,8 @@ class Trainer:
             )
             return recorder.finish(out)
 
-        def room() -> tuple[dual.Work, np.ndarray, np.ndarray]:
-            return self._new_work(), space.new_panel(), aligned_zeros((m + 1) * widest)
+        def room() -> tuple[dual.Work, np.ndarray, list[np.ndarray]]:
+            return self._new_work(), space.new_panel(), [aligned_zeros(0)]
 
         return self._run(train, tasks, threads, room, [plan.costs[a:b].sum() for a, b in tasks])
 
