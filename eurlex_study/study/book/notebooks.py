@@ -128,7 +128,7 @@ def role(cell: Any) -> str:
 
 def _shrink(png: str, width: int) -> str:
     image = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
-    image.thumbnail((width, 10 * width))
+    image.thumbnail((width, 400))  # A stored picture is a preview; the book draws its own.
     small = io.BytesIO()
     image.quantize(32, Image.Quantize.FASTOCTREE).save(small, "png", optimize=True)
     return base64.b64encode(small.getvalue()).decode()
