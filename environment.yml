@@ -12,7 +12,7 @@ dependencies:
   - numpy>=2
   - openpyxl>=3.1
   - pandas>=2.2
-  - pooch>=1.8
+  - platformdirs>=3
   - psutil>=5.9
   - scikit-learn>=1.6
   - scipy>=1.13

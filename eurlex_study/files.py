@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 
 def cache_dir() -> Path:
     """The folder for downloads and derived files: `EURLEX_STUDY_CACHE`, or the user's cache."""
     if folder := os.environ.get("EURLEX_STUDY_CACHE"):
         return Path(folder).expanduser()
-    import pooch
-
-    return Path(pooch.os_cache("eurlex-study"))
+    return user_cache_path("eurlex-study")
 
 
 @contextmanager
