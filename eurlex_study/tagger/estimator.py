@@ -1,21 +1,19 @@
 """The estimator: it checks the input, and joins the terms, the evidence and the fusion."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from scipy.sparse import csr_matrix
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from eurlex_study.errors import InputError, check_choice
 from eurlex_study.kernels.shortlist import largest
+from eurlex_study.learners import parallel
 from eurlex_study.tagger import inputs
 from eurlex_study.tagger.evidence import PARTS, SHORTLIST, Query, memorise
 from eurlex_study.tagger.explain import Explanation, Precedent, precedents, strongest_terms
@@ -269,13 +267,9 @@ class Tagger(BaseEstimator):
     def _map(self, function: Callable[[Any], Any], items: Any, stage: str = "") -> list[Any]:
         if self.n_jobs == 0:
             raise InputError("n_jobs must be a number of threads, or -1 for all cores; got 0")
-        quiet = not (stage and self.verbose)
-        show = iter if quiet else partial(tqdm, desc=stage, total=len(items), leave=False)
+        verbose = bool(stage and self.verbose)
         with _blas().limit(limits=1, user_api="blas"):
-            if len(items) < 2:
-                return list(map(function, items))
-            with ThreadPoolExecutor(effective_n_jobs(self.n_jobs)) as pool:
-                return list(show(pool.map(function, items)))
+            return parallel.run(function, items, self.n_jobs, description=stage, verbose=verbose)
 
     @staticmethod
     def _chooser(limit: int, threshold: float) -> Callable[[_Verdict], list[int]]:
