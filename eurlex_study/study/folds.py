@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import StandardScaler, normalize
 
 from eurlex_study.corpora import Corpus
 from eurlex_study.errors import InputError, check_choice
@@ -115,6 +115,9 @@ class Features:
         Scale each row to length 1.
     counts : TermCounts, optional
         The counts of these texts, if they are at hand, as from another view's `Features`.
+    standardise : bool
+        Give each feature a mean of 0 and a variance of 1 on the training part, before `norm`.
+        It is for dense vectors whose features come in different units.
     **text_options
         Other parameters of `TextVectorizer`.
     """
@@ -125,11 +128,14 @@ class Features:
         max_features: int | Literal["auto"] | None = "auto",
         norm: str | None = None,
         counts: TermCounts | None = None,
+        standardise: bool = False,
         **text_options: Any,
     ) -> None:
         check_choice("norm", norm, (None, "l2", "l1"))
         if corpus.texts is None and text_options:
             raise InputError(f"{corpus.title} has no texts to apply {', '.join(text_options)} to")
+        if corpus.texts is not None and standardise:
+            raise InputError(f"{corpus.title} has texts; only vectors can be standardised")
         if max_features == "auto":
             max_features = None if corpus.texts is None else 5000
         if max_features is not None and max_features < 1:
@@ -139,6 +145,7 @@ class Features:
                 raise InputError(f"{len(counts):,} texts were counted, not {len(corpus):,}")
             self.counts = counts
         self.corpus, self.max_features, self.norm = corpus, max_features, norm
+        self.standardise = standardise
         self.text_options: dict[str, Any] = {"stemmed": corpus.stemmed} | text_options
 
     def vectorizer(self) -> TextVectorizer:
@@ -170,6 +177,9 @@ class Features:
         if self.max_features is not None and self.max_features < train.shape[1]:
             kept = np.sort(np.argsort(-train.getnnz(axis=0), kind="stable")[: self.max_features])
             train, test = train[:, kept], test[:, kept]
+        if self.standardise:
+            scale = StandardScaler().fit(train.toarray()).transform
+            train, test = csr_matrix(scale(train.toarray())), csr_matrix(scale(test.toarray()))
         if self.norm:
             train, test = normalize(train, self.norm), normalize(test, self.norm)
         return train, test

@@ -96,6 +96,15 @@ def test_vectors_are_selected_by_the_training_part(corpus):
     assert fold.X_test.toarray().tolist() == [[0, 1]]
 
 
+def test_vectors_are_standardised_by_the_training_part(corpus):
+    X = csr_matrix(np.array([[0, 100, 7], [2, 300, 7], [4, 0, 7]], np.float32))
+    vectors = replace(corpus.subset(slice(3)), texts=None, X=X, split=([0, 1], [2]))
+    fold = Features(vectors, standardise=True).fold(make_splits(vectors)[0])
+    assert fold.X_test.toarray().tolist() == [[3, -2, 0]]
+    with pytest.raises(InputError, match="only vectors can be standardised"):
+        Features(corpus, standardise=True)
+
+
 def test_learners_take_the_shared_settings_that_they_have():
     for name in study.LEARNERS:
         params = study.make_learner(name, epochs=3, init="random").get_params()
@@ -208,7 +217,9 @@ def test_version_and_help(command):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, eurlex_study.cli; print({'numpy', 'pandas', 'pooch'} & sys.modules.keys())"
+    code = (
+        "import sys, eurlex_study.cli; print({'numpy', 'pandas', 'requests'} & sys.modules.keys())"
+    )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
 
 

@@ -149,6 +149,14 @@ def test_benchmarks_that_are_not_at_hand_are_shown_as_not_run(run, tmp_path, mon
     assert set(found["claims"].query("corpus == 'rcv1'").verdict) == {claims.NOT_RUN}
 
 
+def test_emotions_is_standardised_so_its_units_do_not_matter(run):
+    plain = toy("emotions")
+    stretched = replace(plain, X=plain.X.multiply(2.0 ** (np.arange(40) % 9)).tocsr())
+    first, second = (run(c, only="quality", folds=2, epochs=[1]) for c in (plain, stretched))
+    pd.testing.assert_frame_equal(first["quality"], second["quality"])
+    assert set(first["quality"].learner) == {"fc", "br", "mmp", "dcmlpp"}
+
+
 def test_timed_experiments_add_their_tables(run, tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "GROWTH_BASE", Shape(100, 8, 2, 200, 10))
     monkeypatch.setattr(plan, "GROWTH", {"labels": (4, 16, 128), "nonzeros": (5, 20)})

@@ -26,12 +26,13 @@ PRIMAL_LIMIT = 2e9
 """The largest MLPP that is trained, in bytes. The paper's directory code is just within it."""
 QUICK_DOCUMENTS = 200
 BRANCHING = (3, 5, 8, 10, 20)
-GROWTH_BASE = Shape(documents=1000, labels=64, cardinality=3, features=1000, nonzeros=40)
+GROWTH_BASE = Shape(documents=4000, labels=128, cardinality=3, features=1000, nonzeros=80)
+"""Large enough that the clock sees the work, and not the overhead of a call."""
 GROWTH = {
     "labels": (8, 16, 32, 64, 128, 256, 512),
     "cardinality": (1, 2, 3, 6, 12),
-    "documents": (250, 500, 1000, 2000, 4000),
-    "nonzeros": (10, 20, 40, 80, 160),
+    "documents": (1000, 2000, 4000, 8000, 16_000),
+    "nonzeros": (20, 40, 80, 160, 320),
 }
 
 
@@ -72,7 +73,7 @@ class Plan:
                 make_splits(corpus, date=settings.date)  # refuse an empty part before any work
                 parts.append(Part(None, settings.date, 1, settings.seed))
             learners = ["fc", "mlnb", "br", "mmp", "dcmlpp"] if _has_features(data) else ["fc"]
-            if corpus.X is not None and corpus.X.nnz and corpus.X.data.min() < 0:
+            if "mlnb" in learners and data.signed:
                 learners.remove("mlnb")  # a multinomial has no negative counts
             for part in parts:
                 for learner in learners:
@@ -173,7 +174,7 @@ class Plan:
                         "shape": shape,
                         "learner": learner,
                         "params": params,
-                        "test_documents": 250,
+                        "test_documents": GROWTH_BASE.documents // 2,
                     }
                     piece = Piece(timed.growth, settings, None, _modules(learner), timed=True)
                     yield {"corpus": "generated", "factor": factor, "learner": learner}, piece
