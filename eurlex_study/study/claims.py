@@ -47,7 +47,7 @@ def _beats(
         table = table.query(where) if where else table
         keys = ["view", *table.columns.intersection(within)]
         for key, part in table.groupby(keys, sort=False):
-            place = [f"{v} epochs" if k == "epochs" else v for k, v in zip(keys, key, strict=True)]
+            place = [f"epoch {v}" if k == "epochs" else v for k, v in zip(keys, key, strict=True)]
             for measure in part.columns.intersection(list(measures)):
                 means = part.groupby(by)[measure].mean()
                 for loser in losers:
@@ -75,7 +75,8 @@ def _moves(learner: str, measure: str, rises: bool, along: str, view: str | None
         table = table[(table.learner == learner) & (view is None or table.view == view)]
         for key, part in table.groupby("view" if along == "epochs" else "learner", sort=False):
             if measure in part and len(means := part.groupby(along)[measure].mean()) > 1:
-                ends = [(f"at {means.index[i]} {along}", means.iloc[i]) for i in (0, -1)]
+                at = "after epoch {} it is" if along == "epochs" else f"with {{}} {along} it is"
+                ends = [(at.format(means.index[i]), means.iloc[i]) for i in (0, -1)]
                 yield from _case([key, measure], *(ends if rises else ends[::-1]))
 
     return rule

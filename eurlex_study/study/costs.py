@@ -103,6 +103,8 @@ def estimate_memory(
     model = work = 0.0
     if learner in ("br", "mmp") or "c" in learner:
         model += 4 * n * N
+    if learner == "mmp":
+        work = model  # it trains on a copy of its weights, laid out for the processor's cache
     if learner in ("mlpp", "cmlpp"):
         model += 4 * pairs * N
     if learner.startswith("d"):

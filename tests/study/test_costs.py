@@ -1,5 +1,8 @@
+import tracemalloc
+
 import numpy as np
 import pytest
+from scipy import sparse
 
 from eurlex_study import InputError, load
 from eurlex_study.study.costs import LEARNERS, Shape, estimate_memory, formulas
@@ -36,3 +39,16 @@ def test_shapes():
         Shape.of(np.ones((1, 3)), np.ones((2, 3)))
     with pytest.raises(InputError, match="no training set"):
         estimate_memory("br", EUROVOC._replace(labels=-1))
+
+
+@pytest.mark.parametrize("learner", ["br", "mmp"])
+def test_the_estimated_peak_covers_the_arrays_that_training_allocates(learner):
+    rng = np.random.default_rng(0)
+    X = sparse.random(50, 2000, 0.01, "csr", np.float32, rng)
+    Y = sparse.csr_matrix(rng.random((50, 640)) < 0.01)
+    make_learner(learner, epochs=1).fit(X, Y)  # loads the compiled code
+    tracemalloc.start()
+    make_learner(learner, epochs=1, n_jobs=1).fit(X, Y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert estimate_memory(learner, Shape.of(X, Y)).peak == pytest.approx(peak, rel=0.15)

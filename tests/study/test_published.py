@@ -41,7 +41,7 @@ def test_the_papers_figures_bear_out_its_claims_except_the_known_ones():
     failed = verdicts[verdicts.verdict == claims.FAILS]
     # Its Table 5 contradicts its Section 6.2 in one cell.
     assert list(failed.index) == ["dcmlpp_f1"]
-    assert failed.evidence.iloc[0] == "eurovoc, 1 epochs, f1: br 0.2695, dcmlpp 0.182"
+    assert failed.evidence.iloc[0] == "eurovoc, epoch 1, f1: br 0.2695, dcmlpp 0.182"
     assert verdicts.verdict["dcmlpp_wins"] == verdicts.verdict["br_recall"] == claims.HOLDS
     assert verdicts.cases["dcmlpp_wins"] == 6 * (3 * 2 + 10 * 2)
     assert verdicts.verdict["homer_best_f1"] == verdicts.verdict["too_few_labels"] == claims.NOT_RUN

@@ -136,7 +136,10 @@ def plot_targets(frame: pd.DataFrame) -> Figure:
 
 
 def plot_times(frame: pd.DataFrame) -> Figure:
-    """The seconds to fit and to predict, by problem, with precision at 1 beside them."""
+    """The seconds to fit and to predict, by problem, with precision at 1 beside them.
+
+    A problem with a single bar compares nothing, so it is drawn only if there are no others.
+    """
     rows = _latest(frame)
     rows = rows[rows.data.isin(rows.data[rows.quantity == "fit_s"])].dropna(subset="median")
     groups = [
@@ -148,6 +151,7 @@ def plot_times(frame: pd.DataFrame) -> Figure:
         )
         for data, part in rows.groupby("data", sort=False)
     ]
+    groups = [(data, part) for data, part in groups if len(part) > 1] or groups
     with style.context():
         heights = [len(part) + 0.4 for _, part in groups]
         figure = _figure(frame, sum(heights) + 2 * len(groups))

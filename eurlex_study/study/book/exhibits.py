@@ -72,6 +72,11 @@ def figures(value: float) -> str:
     return f"{value:,.{decimals}f}"
 
 
+def p_value(p: float) -> str:
+    """A p-value, which is never shown as zero."""
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def _grid(cells: pd.DataFrame, rows: list[str], values: str) -> pd.DataFrame:
     """A column for each measure, with rows and columns in the order in which they first come."""
     order = cells[rows].drop_duplicates().set_index(rows).index
@@ -87,6 +92,8 @@ def paper_table(
         cells = cells.assign(rank=np.where(cells.learner.isin(ONE_PASS), 0, cells.epochs))
         cells = cells.sort_values("rank", kind="stable")
         cells["epochs"] = [f"{n} epoch{'s' * (n > 1)}" if n else "baseline" for n in cells["rank"]]
+    else:  # keep a view's rows together, though they come from several experiments
+        cells = cells.sort_values(rows[0], key=lambda first: first.factorize()[0], kind="stable")
     same = cells.status == tables.SAME
     lines = {"ours": cells.ours}
     if same.any():
