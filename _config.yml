@@ -52,4 +52,5 @@ sphinx:
       exclude-members: set_decision_function_request, set_fit_request, set_output, set_partial_fit_request, set_predict_proba_request, set_predict_request, set_score_request, set_transform_request
     autodoc_member_order: bysource
     napoleon_use_ivar: true
+    strip_signature_backslash: true  # without it, `classes_` loses its underscore
     default_role: code

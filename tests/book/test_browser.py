@@ -122,6 +122,11 @@ def test_the_manual_lists_the_commands(site):
     assert "Usage: eurlex-study book" in text and "--corpus" in text
 
 
+def test_the_api_spells_fitted_attributes_in_full(site):
+    names = html.parse(site / "book/manual/api.html").xpath("//dd//strong/text()")
+    assert "vocabulary_" in names and "vocabulary" not in names
+
+
 def test_every_page_works_without_a_network_and_fits_a_phone(browser, site):
     need_widgets(site)
     moved = 0
