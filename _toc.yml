@@ -20,7 +20,10 @@ parts:
       - file: book/manual/data
       - file: book/manual/formats
       - file: book/manual/cli
+      - file: book/manual/learners
       - file: book/manual/tagger
       - file: book/manual/reproduce
       - file: book/manual/cluster
-      - glob: book/manual/*
+      - file: book/manual/benchmark
+      - file: book/manual/api
+      - file: book/manual/contributing

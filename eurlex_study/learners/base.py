@@ -37,9 +37,10 @@ class Learner(ClassifierMixin, MultiOutputMixin, BaseEstimator):
         squared hinge loss like `LinearSVC`; it runs until it converges, whatever `epochs` is.
     C : float
         The aggressiveness of PA-I, or the weight of an SVM's loss.
-    tol, max_iter : float, int
-        An SVM stops when no optimality condition is off by more than `tol`, or after `max_iter`
-        passes.
+    tol : float
+        An SVM stops when no optimality condition is off by more than this.
+    max_iter : int
+        The most passes that an SVM makes.
     products : bool
         Add the products of all pairs of features, as the sources do for scene and yeast. The
         squares and a constant are among them, as in `PolynomialFeatures(2)`.

@@ -55,8 +55,12 @@ class DualMLPP(KeepsDocuments, Pairwise):
     kernel : {"linear", "poly", "rbf", "precomputed"}
         As in scikit-learn. With "precomputed", X holds the kernel values of each document with
         the training documents, and must be symmetric in `fit`.
-    degree, gamma, coef0 : int, float, float
-        The kernel's parameters. By default, `gamma` is one over the number of features.
+    degree : int
+        The power of "poly".
+    gamma : float, optional
+        The scale of "poly" and "rbf". By default, one over the number of features.
+    coef0 : float
+        The constant term of "poly".
     strategy : {"auto", "cached", "on_demand", "primal"}
         How the weights are found: from a cache of all inner products, from products computed
         label by label, or by training in primal form and recording the updates. "auto" chooses

@@ -65,9 +65,10 @@ def reproduce(
         A registered name, a file, or `"benchmarks"` for the talk's data sets.
     out : path, optional
         By default `data/results` in a checkout, and `results` elsewhere.
-    only, skip : names, optional
-        Experiments to run and to leave out; `"timed"` stands for all that measure the machine.
-        Tables of the experiments that do not run stay as they are.
+    only : names, optional
+        Experiments to run; `"timed"` stands for all that measure the machine.
+    skip : names, optional
+        Experiments to leave out. Their tables stay as they are.
     views : names, optional
         By default, all.
     folds : int, optional

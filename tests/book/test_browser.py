@@ -117,6 +117,12 @@ def test_no_internal_link_or_image_is_broken(site):
         assert "generated documents" in tree.text_content(), path.name
 
 
+def test_the_contents_list_every_page_once(site):
+    front = site / "notebooks/index.html"
+    links = html.parse(front).xpath("//article//*[contains(@class, 'toctree-l1')]/a/@href")
+    assert sorted([front, *((front.parent / link).resolve() for link in links)]) == pages(site)
+
+
 def test_the_manual_lists_the_commands(site):
     text = html.parse(site / "book/manual/cli.html").getroot().text_content()
     assert "Usage: eurlex-study book" in text and "--corpus" in text

@@ -74,7 +74,7 @@ def figures(value: float) -> str:
 
 def p_value(p: float) -> str:
     """A p-value, which is never shown as zero."""
-    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return "<\N{NO-BREAK SPACE}0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _grid(cells: pd.DataFrame, rows: list[str], values: str) -> pd.DataFrame:
