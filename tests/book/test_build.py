@@ -73,6 +73,13 @@ def test_a_misspelt_parameter_fails(small_book):
         notebooks.execute(small_book(START) / "notebooks/01.ipynb", {"epoch": 2})
 
 
+def test_printed_text_is_stored_alike_wherever_the_kernel_cut_it():
+    pieces = [("stdout", "one"), ("stdout", "\ntwo\n"), ("stderr", "!"), ("stdout", "three\n")]
+    outputs = [v4.new_output("stream", name=name, text=text) for name, text in pieces]
+    notebook = notebooks.for_storage(v4.new_notebook(cells=[v4.new_code_cell(outputs=outputs)]))
+    assert [output.text for output in notebook.cells[0].outputs] == ["one\ntwo\n", "!", "three\n"]
+
+
 def test_a_lab_refuses_parameters():
     with pytest.raises(BuildError, match="takes no parameters"):
         notebooks.execute(notebooks.solutions(notebooks.sources())[0], {"corpus": "yeast"})

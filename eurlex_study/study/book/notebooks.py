@@ -134,6 +134,17 @@ def _shrink(png: str, width: int) -> str:
     return base64.b64encode(small.getvalue()).decode()
 
 
+def _join_streams(outputs: Sequence[Any]) -> list[Any]:
+    """A kernel sends printed text in pieces whose ends depend on the clock."""
+    joined: list[Any] = []
+    for output in outputs:
+        if output.output_type == "stream" and joined and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
+
+
 def for_storage(notebook: Any) -> Any:
     """Drop all that differs between two runs or two machines, and shrink the images."""
     notebook.metadata = nbformat.from_dict(METADATA)
@@ -144,7 +155,10 @@ def for_storage(notebook: Any) -> Any:
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
         if role(cell):
             cell.metadata["jupyter"] = {"source_hidden": True}
-        for output in cell.get("outputs", ()):
+        if cell.cell_type != "code":
+            continue
+        cell.outputs = _join_streams(cell.outputs)
+        for output in cell.outputs:
             data = output.get("data", {})
             data.pop(WIDGET, None)
             for kind, content in data.items():
