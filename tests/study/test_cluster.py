@@ -98,7 +98,7 @@ def test_a_worker_with_other_code_refuses():
 def test_dask_is_named_when_it_is_missing(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with (
-        pytest.raises(InputError, match=r"eurlex-study\[dask\]"),
+        pytest.raises(InputError, match=r"dask\[distributed\]"),
         cluster.connect("tcp://127.0.0.1:0"),
     ):
         pass
