@@ -47,7 +47,8 @@ def balanced_k_means(vectors: csr_matrix, k: int, rng: np.random.Generator) -> n
     lots = rng.permutation(count * k)  # Labels that share no document with any centre tie.
     for _ in range(_K_MEANS_ROUNDS):
         previous, clusters = clusters, np.full(count, -1)
-        nearest_first = np.lexsort((lots, -(vectors @ centres).ravel()))
+        # Equal cosines must tie on every processor, whatever it makes of their last bits.
+        nearest_first = np.lexsort((lots, -(vectors @ centres).round(9).ravel()))
         clustering.assign_evenly(nearest_first, np.zeros(k, np.int64), clusters)
         if np.array_equal(clusters, previous):
             break

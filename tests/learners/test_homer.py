@@ -62,3 +62,14 @@ def test_labels_that_occur_together_share_a_cluster():
     vectors = (rng.random((15, 200)) < 0.5) & (np.arange(200) % 2 == topics[:, None])
     clusters = balanced_k_means(csr_matrix(vectors), 2, rng)
     assert_array_equal(clusters == clusters[0], topics == 0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_does_not_decide_the_clusters(seed):
+    """Another order of the documents rounds the sums differently, as another processor does."""
+    vectors = np.random.default_rng(seed).random((200, 60)) < 0.04
+    one, other = (
+        balanced_k_means(csr_matrix(ordered), 40, np.random.default_rng(0))
+        for ordered in (vectors, vectors[:, ::-1])
+    )
+    assert_array_equal(one, other)
