@@ -61,40 +61,35 @@ peers: $(READY)
 bench: peers
 	$(BIN)/eurlex-study bench
 
-# Make all shipped results again, on an idle machine. After a stop, it goes on where it was.
-STEPS := titles full acts labels benchmarks further-work overlap bench tagger
+# Make all shipped results again. After a stop, it goes on where it was.
+# The untimed steps run two at a time. The timed ones run alone, and need an idle machine.
+UNTIMED := full titles acts benchmarks labels further-work overlap peers precision tagger
+TIMED := costs hashing bench
 REPRODUCE := $(BIN)/eurlex-study reproduce --corpus
 TREES := --learner omikuji,napkinxc,pecos
 
 results: peers
-	$(MAKE) --jobs=1 $(STEPS:%=_build/results/%)
+	$(MAKE) --jobs=2 $(UNTIMED:%=_build/results/%)
+	$(MAKE) --jobs=1 $(TIMED:%=_build/results/%)
 	rm -r _build/results
 
 _build/results/%:
 	$(MAKE) results-$*
 	mkdir -p $(@D) && touch $@
 
-results-titles:
-	$(REPRODUCE) eurlex-titles --skip practice
-	$(REPRODUCE) eurlex-titles --only practice $(TREES)
-
-results-full:
-	$(REPRODUCE) eurlex-full --skip growth,practice
-	$(REPRODUCE) eurlex-full --only practice $(TREES) --first-folds 5
+results-titles results-full: results-%:
+	$(REPRODUCE) eurlex-$* --skip timed,practice
 
 results-acts:
-	$(REPRODUCE) eurlex-acts --skip growth,why,practice
-	$(REPRODUCE) eurlex-acts --only practice $(TREES)
+	$(REPRODUCE) eurlex-acts --skip timed,practice,why
+
+results-benchmarks:
+	$(REPRODUCE) benchmarks --skip timed
 
 results-labels:
 	$(REPRODUCE) eurlex-labels --skip timed
 
-results-benchmarks:
-	$(REPRODUCE) benchmarks
-
 results-further-work:
-	$(REPRODUCE) eurlex-titles --only hashing --folds 5 --detail-folds 5
-	$(REPRODUCE) benchmarks --only hashing --folds 3 --detail-folds 3
 	$(REPRODUCE) eurlex-titles --only intersections --folds 5
 	$(REPRODUCE) benchmarks --only intersections --folds 5
 	$(REPRODUCE) benchmarks --only patterns --folds 10
@@ -109,11 +104,29 @@ results-overlap:
 	for name in $(UNSEEN) eurlex-titles eurlex-full eurlex-acts yso-finna bibtex delicious; do \
 		$(REPRODUCE) $$name $(OVERLAP) overlap_leads || exit; done
 
-results-bench:
-	$(BIN)/eurlex-study bench --repeats 1
+results-peers:
+	$(REPRODUCE) eurlex-titles --only practice $(TREES)
+	$(REPRODUCE) eurlex-full --only practice $(TREES) --first-folds 5
+	$(REPRODUCE) eurlex-acts --only practice $(TREES)
+
+results-precision:
+	$(BIN)/eurlex-study bench --case playoff-other,playoff-untouched,playoff-parts
 
 results-tagger:
 	$(BIN)/eurlex-study bench --tagger
+
+results-costs:
+	$(REPRODUCE) eurlex-titles --only timed
+	$(REPRODUCE) eurlex-full --only timing,peak_memory
+	$(REPRODUCE) eurlex-acts --only timing,peak_memory
+	$(REPRODUCE) benchmarks --only timing
+
+results-hashing:
+	$(REPRODUCE) eurlex-titles --only hashing --folds 5 --detail-folds 5
+	$(REPRODUCE) benchmarks --only hashing --folds 3 --detail-folds 3
+
+results-bench:
+	$(BIN)/eurlex-study bench --repeats 1
 
 lock: $(READY)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
