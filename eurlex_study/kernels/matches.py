@@ -3,13 +3,27 @@
 Each match is an SVM with the squared hinge loss, in dual form. `Playoff` and `Tagger` share them.
 """
 
+from typing import Any
+
 import numpy as np
 
-from eurlex_study.kernels.compile import allocating_kernel
-from eurlex_study.kernels.lanes import WIDTH, fma, load, store, zeros
+from eurlex_study.kernels.compile import allocating_kernel, inline
+from eurlex_study.kernels.lanes import (
+    WIDTH,
+    at_most,
+    exceeds,
+    fma,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    store,
+    zeros,
+)
 from eurlex_study.kernels.rows import Rows, columns, entries, fetch_row
 from eurlex_study.kernels.rules import SVM, ZERO, Rule, step
 
+ALL_LANES = (1 << WIDTH) - 1
 # Sums may be reordered for vector units. The order is fixed at compilation, so runs repeat.
 _kernel = allocating_kernel(fastmath={"reassoc", "contract", "nsz"})
 
@@ -105,18 +119,28 @@ def membership(Y: Rows, pool: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return has.T.copy()
 
 
+@inline
+def _weighted_sum(factors: np.ndarray, lines: np.ndarray, count: int) -> Any:
+    """The sum of the first lines, each times its factor. Two running sums hide the latency."""
+    even = odd = zeros(WIDTH)
+    for j in range(np.uint64(count // 2)):
+        even = fma(factors[2 * j], load(lines, 2 * j * WIDTH, even), even)
+        odd = fma(factors[2 * j + 1], load(lines, (2 * j + 1) * WIDTH, odd), odd)
+    if count % 2:
+        even = fma(factors[count - 1], load(lines, (count - 1) * WIDTH, even), even)
+    return even + odd
+
+
 @_kernel
 def _train_pairs(gram: np.ndarray, signs: np.ndarray, C: float, epochs: int) -> np.ndarray:
     """Signed dual weights of the SVMs of many pairs. Like `signs`, they are documents by lanes."""
-    weights, scores = np.zeros_like(signs), _aligned_lanes(len(signs))
-    rule, like = Rule(SVM, np.float32(C), ZERO), zeros(WIDTH)
+    weights, rule, like = _aligned_lanes(len(signs)), Rule(SVM, np.float32(C), ZERO), zeros(WIDTH)
     for epoch in range(epochs):
         for i in range(len(gram)):
             y, old = load(signs, i * WIDTH, like), load(weights, i * WIDTH, like)
-            update = y * step(rule, y * load(scores, i * WIDTH, like), gram[i, i], y * old)
-            store(weights, i * WIDTH, old + update)
-            for j in range(np.uint64(i if epoch == epochs - 1 else 0), np.uint64(len(gram))):
-                store(scores, j * WIDTH, fma(update, gram[i, j], load(scores, j * WIDTH, like)))
+            if at_most(y * y, 0.0) != ALL_LANES:
+                score = _weighted_sum(gram[i], weights, len(gram) if epoch else i)
+                store(weights, i * WIDTH, old + y * step(rule, y * score, gram[i, i], y * old))
     return weights
 
 
@@ -135,18 +159,70 @@ def play_pairs(
     """The margin of every label of `has` against every other, for the document of `similarity`."""
     margins = np.zeros((len(has), len(has)), np.float32)
     pairs = [(u, v) for u in range(len(has)) for v in range(u)]
-    signs, totals = np.zeros((len(gram), WIDTH), np.float32), np.empty(WIDTH, np.float32)
+    totals = np.empty(WIDTH, np.float32)
     for first in range(0, len(pairs), WIDTH):
+        signs = np.zeros((len(gram), WIDTH), np.float32)
         for lane, (u, v) in enumerate(pairs[first : first + WIDTH]):
             for i in range(len(gram)):
                 signs[i, lane] = has[u, i] - has[v, i]
-        weights, total = _train_pairs(gram, signs, C, epochs), zeros(WIDTH)
-        for i in range(len(gram)):
-            total = fma(similarity[i], load(weights, i * WIDTH, total), total)
-        store(totals, 0, total)
+        weights = _train_pairs(gram, signs, C, epochs)
+        store(totals, 0, _weighted_sum(similarity, weights, len(gram)))
         for lane, (u, v) in enumerate(pairs[first : first + WIDTH]):
             margins[u, v], margins[v, u] = totals[lane], -totals[lane]
     return margins
+
+
+@inline
+def _insert(values: np.ndarray, lines: np.ndarray, new: Any, line: Any) -> None:
+    """In each lane, put a value and its line into a falling list. The last entry drops out."""
+    value = new
+    for rank in range(len(values)):
+        old, old_line = load(values, rank * WIDTH, new), load(lines, rank * WIDTH, new)
+        change = exceeds(new, old) * (line - old_line)
+        store(values, rank * WIDTH, maximum(value, old))
+        store(lines, rank * WIDTH, old_line + change)
+        value, line = minimum(value, old), line - change
+
+
+@_kernel
+def _pools(
+    products: np.ndarray, places: np.ndarray, members: Rows, shortlists: np.ndarray, k: int
+) -> list[list[int]]:
+    """For each lane of `products`, the sorted lines of its labels' `k` nearest documents.
+
+    One pass over a label's documents serves all lanes. `places` has each document's line.
+    """
+    values, best = _aligned_lanes(k), _aligned_lanes(k)
+    chosen, zero = np.zeros(len(products), np.int64), zeros(WIDTH)
+    for label in np.unique(shortlists):
+        lanes = np.flatnonzero(shortlists.ravel() == label) // shortlists.shape[1]
+        values[:] = np.inf
+        values[:, lanes] = 0
+        for document in columns(members, label):
+            new = load(products, places[document] * WIDTH, zero)
+            if at_most(new - load(values, (k - 1) * WIDTH, zero), 0.0) != ALL_LANES:
+                _insert(values, best, new, zero + places[document])
+        for lane in lanes:
+            for rank in range(k):
+                chosen[int(best[rank, lane])] |= (values[rank, lane] > 0) << lane
+    pools = [[0 for _ in range(0)] for _ in shortlists]
+    for line in np.flatnonzero(chosen):
+        while chosen[line]:
+            pools[lowest_bit(chosen[line])].append(line)
+            chosen[line] &= chosen[line] - 1
+    return pools
+
+
+@_kernel
+def _ascending(values: np.ndarray) -> np.ndarray:
+    """A stable `argsort` by counting, which is faster for a few dozen values: it never branches."""
+    order = np.empty(len(values), np.int64)
+    for i, value in enumerate(values):
+        rank = 0
+        for j in range(len(values)):
+            rank += (values[j] < value) | ((values[j] == value) & (j < i))
+        order[rank] = i
+    return order
 
 
 @_kernel
@@ -179,11 +255,10 @@ def play_shortlists(
         candidates = np.flatnonzero(wanted)
         places[candidates] = np.arange(len(candidates))
         products = _products(X, candidates, queries, few, lines)
+        pools = _pools(products, places, members, shortlists[few], per_label)
         for lane, query in enumerate(few):
-            labels, similarity = shortlists[query], products[:, lane]
-            near = [largest(similarity, places[columns(members, u)], per_label) for u in labels]
-            pool = np.unique(np.array([i for each in near for i in each if similarity[i] > 0]))
-            pool = pool[np.argsort(similarity[pool], kind="mergesort")]
+            labels, similarity, pool = shortlists[query], products[:, lane], np.array(pools[lane])
+            pool = pool[_ascending(similarity[pool])]
             pool, similarity = candidates[pool], similarity[pool]
             gram, has = inner_products(X, pool, lines), membership(Y, pool, labels)
             margins[query] = play_pairs(gram * gram, similarity * similarity, has, C, epochs)
@@ -197,6 +272,20 @@ def play_shortlists(
 
 
 @_kernel
+def _highest(sizes: np.ndarray, count: int) -> np.ndarray:
+    """A mask of the `count` highest of some sizes. Of equal ones, the first win."""
+    bits, limit = sizes.view(np.int32), np.int32(0)  # Positive floats sort as their bits do.
+    for bit in range(30, -1, -1):
+        trial, reached = np.int32(limit | 1 << bit), np.int32(0)
+        for at in range(len(bits)):
+            reached = np.int32(reached + (bits[at] >= trial))
+        limit = trial if reached >= count else limit
+    mask = bits > limit
+    mask[np.flatnonzero(bits == limit)[: count - mask.sum()]] = True
+    return mask
+
+
+@_kernel
 def strongest_entries(X: Rows, most: int) -> Rows:
     """Keep at most so many entries of each row, the largest in size, and scale it to length 1."""
     indptr = np.zeros_like(X.indptr)
@@ -205,7 +294,7 @@ def strongest_entries(X: Rows, most: int) -> Rows:
     for row in range(len(indptr) - 1):
         places = np.arange(X.indptr[row], X.indptr[row + 1])
         if len(places) > most:
-            places = np.sort(places[np.argsort(-np.abs(X.data[places]), kind="mergesort")[:most]])
+            places = places[_highest(np.abs(X.data[places]), most)]
         length = max(np.sqrt((X.data[places] ** 2).sum()), 1e-30)
         kept.indices[indptr[row] : indptr[row + 1]] = X.indices[places]
         kept.data[indptr[row] : indptr[row + 1]] = X.data[places] / length

@@ -152,7 +152,9 @@ def add_scores(X: Rows, W: Rows, starts: np.ndarray, stops: np.ndarray, out: np.
 @inline
 def _find(values: np.ndarray, wanted: int) -> int:
     """How many of the sorted values are below `wanted`."""
-    low, high = 0, len(values)
+    low, high = 0, len(values) if wanted else 0
+    if high and values[high - 1] < wanted:
+        return high
     while low < high:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if values[middle] < wanted else (low, middle)
