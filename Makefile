@@ -113,6 +113,7 @@ results-precision:
 	$(BIN)/eurlex-study bench --case playoff-other,playoff-untouched,playoff-parts
 
 results-tagger:
+	$(BIN)/pip install --quiet --constraint requirements.lock sentence-transformers
 	$(BIN)/eurlex-study bench --tagger
 
 results-costs:

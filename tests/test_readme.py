@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from eurlex_bench import report
-from eurlex_bench.cases import PLAYOFF, TREES, TUNED
+from eurlex_bench.cases.jobs import PLAYOFF, TREES, TUNED
 
 ROOT = Path(__file__).parents[1]
 FINDINGS = " ".join((ROOT / "README.md").read_text("utf-8").split("## ")[1].split())

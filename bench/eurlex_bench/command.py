@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from eurlex_study.cli.options import takes
-from eurlex_study.errors import InputError, check_choice
+from eurlex_study.errors import check_choice
 
 
 def bench(
@@ -37,8 +37,8 @@ def bench(
         bool,
         typer.Option(
             "--tagger",
-            help="Compare Tagger's precision with the peers' instead. It has cases of its own, and "
-            "its tables go to a folder `tagger` beside the table.",
+            help="Run only the cases of Tagger's precision, which time nothing. With it, a case's "
+            "name may lack its start `tagger-`.",
         ),
     ] = False,
     list_cases: Annotated[bool, typer.Option("--list", help="List the cases and exit.")] = False,
@@ -46,41 +46,36 @@ def bench(
     """Time the learners against other tools on this machine."""
     import pandas as pd
 
-    from eurlex_bench import report, tagging
+    from eurlex_bench import report
     from eurlex_bench.cases import CASES
+    from eurlex_bench.cases.tagger import UNTIMED
     from eurlex_bench.journal import Journal
     from eurlex_bench.problems import Settings
     from eurlex_bench.run import run
     from eurlex_study.files import expand
     from eurlex_study.study.paths import in_checkout
 
+    known = UNTIMED if tagger else CASES
     if list_cases:
-        titled = (f"{name:<20}{found.title}" for name, found in CASES.items())
-        print("\n".join(tagging.CASES if tagger else titled))
+        print("\n".join(f"{name:<30}{found.title}" for name, found in known.items()))
         return
-    known = list(tagging.CASES if tagger else CASES)
-    names = " ".join(case or ()).replace(",", " ").split() or known
+    names = " ".join(case or ()).replace(",", " ").split() or list(known)
+    if tagger:
+        names = ["tagger-" + name.removeprefix("tagger-") for name in names]
     for name in names:
         check_choice("--case", name, known)
     settings = Settings(threads, repeats, scale, samples)
-    if tagger and scale != 1:
-        raise InputError("--tagger cannot be scaled: choose fewer corpora with --case")
     table = expand(out or (report.default_path() if in_checkout() else "bench.csv"))
-    journal, writes = Journal(settings), out is not None or scale == 1
-    if tagger:
-        tagging.run(names, table.parent, settings, journal)
-        print(tagging.report(table.parent))
-    else:
+    if writes := out is not None or scale == 1:
+        report.check_writable(table)
+    journal, done = Journal(settings), []
+    for rows in run({name: known[name] for name in names}, settings, journal):
+        done.append(rows)
         if writes:
-            report.check_writable(table)
-        done = []
-        for rows in run({name: CASES[name] for name in names}, settings, journal):
-            done.append(rows)
-            if writes:
-                report.update(rows, table)
-                print(f"wrote {table} and its plots", file=sys.stderr)
-        frame = pd.concat(done, ignore_index=True)
-        print(report.format_report(frame))
-        if (frame.status == "failed").any():
-            raise typer.Exit(1)
+            report.update(rows, table)
+            print(f"wrote {table} and its plots", file=sys.stderr)
+    frame = pd.concat(done, ignore_index=True)
+    print(report.format_report(frame))
+    if (frame.status == "failed").any():
+        raise typer.Exit(1)
     journal.close()

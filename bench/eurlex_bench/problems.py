@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -116,6 +117,29 @@ def _long_documents(trained_on: str) -> Corpus:
     return replace(train, folds=[lambda: (train, test)])
 
 
+def _pages(settings: Settings) -> Corpus:
+    """The titles of `eurlex-acts`, and a test part for each form of two sets of acts.
+
+    One set is the newest acts that `eurlex-full` has too. The other is the sample `eurlex-today`.
+    """
+    acts, full = with_eurovoc("eurlex-acts"), load("eurlex-full", "eurovoc")
+    assert acts.dates is not None and full.texts is not None
+    shared = np.flatnonzero(np.isin(acts.ids, full.ids))
+    titles = acts.subset(shared[np.argsort(acts.dates[shared], kind="stable")[-200:]])
+    whole = replace(titles, texts=[full.texts[full.ids.index(id_)] for id_ in titles.ids])
+    tests = {"newest acts, title": titles, "newest acts, whole": whole}
+    with suppress(CorpusUnavailable):
+        table = settings.sample("eurlex-today") / "labels.csv"
+        for code, name in ("en", "today's pages"), ("fr", "today's pages in French"):
+            tests[f"{name}, title"] = load(
+                table, text_column=f"title_{code}", label_column="eurovoc"
+            )
+            tests[f"{name}, whole"] = load(table.parent / code, labels=table)
+    train = acts.subset(~np.isin(acts.ids, titles.ids))
+    pairs = [(train, replace(test, name=name)) for name, test in tests.items()]
+    return replace(train, folds=[lambda pair=pair: pair for pair in pairs])
+
+
 def _archaeology(settings: Settings, full_texts: bool = False) -> Corpus:
     folder = settings.sample("annif-archaeology")
     vocabulary = read_vocabulary(folder / "yso-archaeology.ttl")
@@ -161,5 +185,6 @@ FULL_EUROVOC = Problem(
 )
 ARCHAEOLOGY = Problem("annif-archaeology, titles", _archaeology, Study(5))
 ARCHAEOLOGY_TEXTS = Problem("annif-archaeology, full texts", lambda s: _archaeology(s, True))
+PAGES = Problem("titles of eurlex-acts, for other forms of acts", _pages)
 AFTER_TITLES = Problem("10,000 words, after titles", lambda _: _long_documents("eurlex-acts"))
 AFTER_TEXTS = Problem("10,000 words, after full texts", lambda _: _long_documents("eurlex-full"))

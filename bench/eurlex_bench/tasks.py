@@ -49,7 +49,12 @@ def figures(rows: list[dict[str, Any]]) -> Figures:
     `samples` is MeanP by fold, or by test document if there is one row.
     """
     frame = pd.DataFrame(rows).rename(columns=_SECONDS)
-    means = frame.filter(regex="_s$|_ms$|^precision_at_[135]$").mean().to_dict()
+    means = (
+        frame.filter(regex="_s$|_ms$|^precision_at_[135]$|^recall_at_5_rare$")
+        .mean()
+        .dropna()
+        .to_dict()
+    )
     samples = frame.mean_precision if len(rows) > 1 else rows[0]["by_document"]["mean_precision"]
     found = {"precision": 100 * frame.mean_precision.mean(), "samples": list(samples)}
     return means | found | {"folds": len(rows), "settings": rows[0].get("settings", "")}

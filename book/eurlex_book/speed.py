@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from eurlex_bench import cases, report
-from eurlex_bench.cases import FIRST_ROUND, PLAYOFF, TUNED
+from eurlex_bench import report
+from eurlex_bench.cases import jobs
+from eurlex_bench.cases.jobs import FIRST_ROUND, PLAYOFF, TUNED
 from eurlex_book import style
 from eurlex_book.output import figure
 
-TREES = list(cases.TREES)
+TREES = list(jobs.TREES)
 
 
 def against_trees(bench: pd.DataFrame, case: str = "playoff") -> pd.DataFrame:

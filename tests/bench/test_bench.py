@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from eurlex_bench import long_tail, problems, report, standin, tagging, tasks
-from eurlex_bench.cases import CASES, PLAYOFF, leads, playoff, scored, time_ratio, timed, trees
+from eurlex_bench import inputs, long_tail, problems, report, standin, tagging, tasks
+from eurlex_bench.cases import CASES, tagger
+from eurlex_bench.cases.jobs import PLAYOFF, playoff, scored, time_ratio, timed, trees
+from eurlex_bench.cases.playoff import leads
 from eurlex_bench.journal import Journal
 from eurlex_bench.peers.svm import SVM
 from eurlex_bench.problems import NOTHING, Problem, Settings
@@ -21,10 +23,10 @@ from eurlex_data.corpora.demo import generate
 from eurlex_study import InputError
 from eurlex_study.study import pieces
 from eurlex_study.study.evaluate import cross_validate
-from eurlex_study.study.folds import make_splits
 from eurlex_study.study.machine import peak_bytes
 from eurlex_study.study.reproduce import reproduce
 from eurlex_study.study.significance import paired_test
+from eurlex_tagger import Tagger
 
 VERSION_1 = Path(__file__).parents[1] / "formats" / "bench-1.csv"
 
@@ -161,50 +163,70 @@ def test_a_name_gives_the_same_row_in_every_command(corpus, command, monkeypatch
     frame = report.load("~/b.csv")
     benched = report.medians(frame).loc["small"].rename(str.lower)
     for rows in tables["practice"].set_index("learner"), benched:
-        own, expected = (x.loc[evaluated.index, tagging.PRECISIONS] for x in (rows, evaluated))
+        own, expected = (
+            x.loc[evaluated.index, [f"precision_at_{k}" for k in (1, 3, 5)]]
+            for x in (rows, evaluated)
+        )
         assert own.to_numpy() == pytest.approx(expected.to_numpy(), abs=1e-5)
     assert frame.low[0] <= frame["median"][0] <= frame.high[0]
     assert benched.top5_ms["playoff"] > 0 and 0.05 < benched.peak_gb["playoff"] < 3
 
 
-def test_the_tagger_is_compared_with_its_peers(command, monkeypatch, tmp_path):
-    small = generate("subject_matter", documents=60)
-    small = replace(small, split=(np.arange(40), np.arange(40, 60)))
+@pytest.fixture(scope="module")
+def small():
+    corpus = generate("subject_matter", documents=60)
+    return replace(corpus, split=(np.arange(40), np.arange(40, 60)))
+
+
+def test_the_taggers_cases_go_by_their_short_names(small, command, monkeypatch):
     problem = Problem("small", lambda _: small)
-    cases = {
-        "a": tagging.Case([problem]),
-        "b": tagging.Case([problem], ["annif"]),
-    }
-    monkeypatch.setattr(tagging, "CASES", cases)
-    monkeypatch.setattr(tagging, "installed_rivals", lambda names=None: [] if names else ["svm"])
-    status, out, _ = command("bench", "--tagger", "--threads", 1, "--out", "bench.csv")
-    assert status == 0 and "demo (generated)" in out
-    stored, alone = tagging.read("comparison", tmp_path), tagging.read("annif", tmp_path)
-    assert stored.features.tolist() == ["tagger", "paper", "tagger"]
-    assert set(stored.command) == {"eurlex-study bench --tagger --threads 1 --out bench.csv"}
-    assert tagging.read("reliability", tmp_path).suggestions.sum() == 20 * 6
-    own, *peer = stored[tagging.PRECISIONS].mean(axis=1)
-    assert tagging.summarize(stored).lead.tolist() == pytest.approx(
-        [own - max(peer), max(peer) - own]
+    monkeypatch.setitem(tagger.UNTIMED, "tagger-parts", Case("", [tagger.part("svm", problem)]))
+    status, out, _ = command("bench", "--tagger", "--case", "parts", "--out", "bench.csv")
+    assert status == 0, out
+    frame = report.load("bench.csv")
+    whole, without = (
+        100 * cross_validate(small, {"own": Tagger(without=parts)}).mean_precision[0]
+        for parts in ((), ["svm"])
     )
-    assert 3 * own == pytest.approx(3 * cross_validate(small, "tagger").mean_precision[0], abs=1e-5)
-    unseen = small.Y[:40].getnnz(axis=0) == 0
-    assert alone.untrained[0] == pytest.approx(
-        small.Y[40:, unseen].nnz / small.Y[40:].nnz, abs=1e-5
-    )
-
-    stored.assign(mine="checked").to_csv(tmp_path / "tagger" / "comparison.csv", index=False)
-    status, _, errors = command("bench", "--tagger", "--out", "bench.csv")
-    assert status == 2 and "column 'mine'" in errors
+    assert report.medians(frame).precision.tolist() == pytest.approx([whole, without], abs=1e-3)
+    assert frame.low[0] <= frame["median"][0] <= frame.high[0]
+    assert command("bench", "--tagger", "--case", "playoff")[0] == 2
 
 
-def test_the_ablation_starts_from_the_whole_tagger():
-    small = generate("subject_matter", documents=60)
-    splits = make_splits(small, 3)[:1]
-    ablation = tagging.ablate(small, splits, ["svm"], n_jobs=1)
-    assert ablation.without.tolist() == ["nothing", "svm"]
-    whole = cross_validate(small, "tagger", splits=splits).average_precision[0]
-    assert ablation.average_precision[0] == whole != ablation.average_precision[1]
+def test_the_taggers_scores_and_warnings_are_counted(small, tmp_path):
+    train, test = small.subset(slice(40)), replace(small.subset(slice(40, 60)), name="own")
+    foreign = replace(test, name="foreign", texts=["Tämä on kokonaan toista kieltä"] * 20)
+    files = [tmp_path / "own", tmp_path / "foreign"]
+    for file, part in zip(files, [test, foreign], strict=True):
+        pd.to_pickle((train, part), file)
+    bins, pages = pd.Series(tagging.scores(files, 1)), tagging.pages(files, 1)
+    assert bins.filter(like="suggestions").sum() == 20 * 6
+    assert (pages["own: warnings"], pages["own: documents"]) == (0, 20)
+    assert pages["foreign: top_score"] < pages["own: top_score"]
+    assert pages["foreign: precision"] < pages["own: precision"]
+
+
+def test_a_name_finds_a_label_that_has_no_training_document(small):
+    names = [*small.label_names[:-1], "zebra crossings"]
+    Y = small.Y.tolil()
+    Y[:, -1] = 0
+    train = replace(small, Y=Y.tocsr(), label_names=names)
+    test = replace(small.subset([0]), texts=["zebra crossings"])
+    found = [
+        make().fit_corpus(train).trial(test).answers(slice(None))[0].argmax()
+        for make in (inputs.all_stems, inputs.with_names)
+    ]
+    assert found[0] != found[1] == len(names) - 1
+
+
+def test_the_encoder_joins_the_stems_with_equal_weight(small, monkeypatch):
+    monkeypatch.setattr(inputs, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match="pip install sentence-transformers"):
+        inputs.with_encoder()
+    monkeypatch.setattr(inputs, "find_spec", lambda name: name)
+    monkeypatch.setattr(inputs, "_VECTORS", dict.fromkeys(small.texts, (0.6, 0.8)))
+    X = inputs.with_encoder().fit_corpus(small)._features(small.texts).toarray()
+    assert np.allclose(X[:, -2:], [0.6, 0.8]) and np.allclose((X[:, :-2] ** 2).sum(axis=1), 1)
 
 
 def test_a_process_has_its_own_threads_and_peak_memory():

@@ -14,6 +14,7 @@ WORDS = (50, 500)
 """The lengths to which `why` cuts the texts, if most of them are longer."""
 SHARES = (0.125, 0.25, 0.5)
 """The parts of the training documents on which `why` trains."""
+SQUARED = {"kernel": "poly", "degree": 2, "gamma": 1, "coef0": 0}
 
 
 def ablations(plan: Plan) -> Pieces:
@@ -55,7 +56,7 @@ def _strict(piece: Piece) -> list[Row]:
 
 
 def why(plan: Plan) -> Pieces:
-    """What decides the winner: the length of the texts, their number, a bias, or the update.
+    """What decides the winner: the texts' length or number, a bias, the update, or a kernel.
 
     All learners start from zero. Random weights of a fixed size would matter more on short rows.
     """
@@ -72,6 +73,9 @@ def why(plan: Plan) -> Pieces:
             yield from _vary(piece.on_features(bias=0.5), "bias", 0.5, perceptrons)
             for base in ("averaged", "passive_aggressive"):  # MMP has neither form.
                 yield from _vary(piece, "base", base, ["br", "dcmlpp"], params={"base": base})
+        for base in ("perceptron", "passive_aggressive"):
+            unit = fold.on_features(norm="l2").tagged(norm="l2")
+            yield from _vary(unit, "kernel", base, ["dcmlpp"], params=SQUARED | {"base": base})
         if fold.split.given is None:
             for share in SHARES:
                 rows = fold.split.train[: max(round(share * len(fold.split.train)), 2)]
