@@ -8,6 +8,7 @@ import typer
 
 from eurlex_study.cli.options import ReaderOptions, reader_options, takes
 from eurlex_study.errors import InputError
+from eurlex_study.files import expand
 
 _EXTRA = {"IPython", "ipywidgets", "jupyter_book", "nbformat", "papermill"}
 
@@ -82,7 +83,7 @@ def labs(
         raise InputError("give --out DIR for a handout, --course DIR to grade, or --warm-up")
     for write, folder in ((labs.write_handout, out), (labs.write_course, course)):
         if folder:
-            write(folder.expanduser(), only)
+            write(expand(folder), only)
             print(folder)
     if warm_up:
         print("Compiling the learners. This is needed once per installation.", file=sys.stderr)

@@ -130,15 +130,11 @@ def lock(directory: Path) -> BaseFileLock:
 
 
 def replace_rows(
-    path: Path,
-    rows: pd.DataFrame,
-    by: Sequence[str],
-    text: Collection[str] = (),
-    known: Collection[str] = (),
+    path: Path, rows: pd.DataFrame, by: Sequence[str], text: Collection[str] = ()
 ) -> pd.DataFrame:
     """Write the table of `with_rows`, and return it. No row of another process's is lost."""
     with lock(expand(path).parent):
-        return write_table(path, with_rows(path, rows, by, known, text), text)
+        return write_table(path, with_rows(path, rows, by, text=text), text)
 
 
 def with_rows(
