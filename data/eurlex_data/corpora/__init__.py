@@ -17,7 +17,7 @@ from eurlex_study.errors import InputError, check_choice
 from eurlex_study.files import expand
 
 __all__ = ["Corpus", "CorpusUnavailable", "entry", "is_available", "load", "names", "views"]
-_RESULT_FOLDERS = ("benchmarks", "generated", "tagger")
+_RESULT_FOLDERS = ("benchmarks", "generated", "overlap")
 
 
 def names() -> tuple[str, ...]:
