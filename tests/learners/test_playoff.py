@@ -266,6 +266,22 @@ def test_many_labels_get_a_tree_that_scores_few_of_them_and_loses_little(monkeyp
     assert_array_equal(np.sort(tree.top_k(T[:2], 10**6)), [np.arange(Y.shape[1])] * 2)
 
 
+@pytest.mark.parametrize("C", [0.25, 0.5])
+def test_trials_on_a_sample_of_the_labels_leave_no_trace_in_the_model(demo, monkeypatch, C):
+    def best_c(gains):
+        gains(0.5), gains(0.25)
+        return C
+
+    monkeypatch.setattr(estimator, "TRIAL_LABELS", 30)
+    monkeypatch.setattr(estimator, "NEGLIGIBLE", 1)  # As on a large corpus, it trains only once.
+    monkeypatch.setattr(held_out, "ENOUGH_HELD_OUT", 1)
+    monkeypatch.setattr(held_out, "best_c", best_c)
+    chosen, given = (
+        Playoff(first_round="tree", C=c).fit(demo.X_train, demo.Y_train) for c in (None, C)
+    )
+    assert_array_equal(chosen.decision_function(demo.X_test), given.decision_function(demo.X_test))
+
+
 def test_the_tree_keeps_labels_with_the_same_words_together():
     topic = np.random.default_rng(0).permutation(64) % 8
     X = csr_matrix(np.c_[np.eye(8)[topic] + np.random.default_rng(1).random((64, 8)) / 9, topic])

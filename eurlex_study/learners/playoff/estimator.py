@@ -175,18 +175,20 @@ class Playoff(Learner):
             vstack([Y[held] for held in parts]),
         )
 
-        groups: dict[float, list] = {}
+        trial_groups: list[Sequence[Rows]] = [()] * len(parts)
 
         def relevant(labels: np.ndarray) -> np.ndarray:
             return Y_held[np.arange(len(labels))[:, None], labels].toarray() > 0
 
         @cache
         def trained(C: float, step: int) -> list[FirstRound]:
-            # The trials differ only in the labels' C, and share the SVMs of the tree's groups.
-            key = C if step == 1 else held_out.USUAL_C
-            known = zip(rests, groups.get(key, [()] * len(parts)), strict=True)
+            if step == 1:
+                return [self._train(*rest, tree, C) for rest in rests]
+            # Trials on a sample of the labels share the SVMs of the groups. Those know only that
+            # sample, so no model of all labels may use them.
+            known = zip(rests, trial_groups, strict=True)
             models = [self._train(*rest, tree.thinned(step), C, upper) for rest, upper in known]
-            groups[key] = [model.weights[:-1] for model in models]
+            trial_groups[:] = [model.weights[:-1] for model in models]
             return models
 
         def gains(C: float) -> np.ndarray:
