@@ -100,15 +100,6 @@ def lead_tables(folders: Sequence[Findings], learner: str, caption: str) -> None
         say("*This page was given no results of {learner}.*", learner=name(learner))
 
 
-def say_measured(bench: pd.DataFrame, sentences: Mapping[str, str]) -> None:
-    """Say a sentence on each named figure that the benchmark has with an interval, as `points`."""
-    rows = bench.dropna(subset="low").drop_duplicates("name", keep="last").set_index("name")
-    form = "{median:+.2f} points (95% interval: {low:+.2f} to {high:+.2f})"
-    found = [name for name in sentences if name in rows.index]
-    if said := [sentences[key].format(points=form.format(**rows.loc[key])) for key in found]:
-        say(" ".join(said))
-
-
 def curves(quality: pd.DataFrame, measures: Sequence[str], caption: str, *, on: Any) -> None:
     """Learning curves, with a row of panels per view. A band spans the folds."""
     if not has_rows(quality, "the learning curves"):

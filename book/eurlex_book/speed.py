@@ -35,6 +35,19 @@ def against_trees(bench: pd.DataFrame, case: str = "playoff") -> pd.DataFrame:
     return pd.concat(parts) if parts else rows[:0]
 
 
+def target(bench: pd.DataFrame, name: str) -> pd.Series:
+    """A figure among the targets: its `median`, and its interval from `low` to `high`."""
+    (row,) = bench.index[(bench.kind == "target") & (bench.name == name)]
+    return bench.loc[row, ["median", "low", "high"]].astype(float)
+
+
+def grid(bench: pd.DataFrame, case: str) -> pd.DataFrame:
+    """A case's quantities that are named "ROW: COLUMN", by their data and their row."""
+    rows = bench[(bench.case == case) & (bench.kind == "measurement")]
+    rows = rows.join(rows.quantity.str.extract("(?P<row>.+): (?P<column>.+)"))
+    return rows.pivot_table("median", ["data", "row"], "column", sort=False)
+
+
 def leads(bench: pd.DataFrame) -> pd.DataFrame:
     """Playoff's lead over the best tuned peer on each data set, with its 95% interval."""
     return _reported(bench, "Lead on ", "lead")

@@ -9,7 +9,7 @@ from lxml import html
 from markdown_it import MarkdownIt
 
 import eurlex_book as book
-from eurlex_book import exhibits, notebooks, panels, style, widgets
+from eurlex_book import notebooks, panels, style, widgets
 from eurlex_study import InputError
 
 NAMES = ["<b>x</b>", "a*b*_c_", "[x](y)", "`$1$` {eq}`z`", "&lt; \\", "# 1.", "a\u2028\n\nb"]
@@ -68,12 +68,6 @@ def test_a_long_axis_label_stays_within_the_picture(shown):
         )
     label = ax.xaxis.label.get_tightbbox()
     assert 0 <= label.x0 < label.x1 <= ax.figure.bbox.x1
-
-
-def test_only_a_figure_that_was_measured_with_an_interval_gets_its_sentence(shown):
-    bench = pd.DataFrame({"name": ["a", "b"], "median": 1.0, "low": [-0.5, np.nan], "high": 2.5})
-    exhibits.say_measured(bench, {key: key + " is {points}." for key in "abc"})
-    assert shown == [{"text/markdown": "a is +1.00 points (95% interval: -0.50 to +2.50)."}]
 
 
 def test_learners_keep_their_look_and_no_two_share_one():

@@ -75,7 +75,8 @@ def why(plan: Plan) -> Pieces:
                 yield from _vary(piece, "base", base, ["br", "dcmlpp"], params={"base": base})
         for base in ("perceptron", "passive_aggressive"):
             unit = fold.on_features(norm="l2").tagged(norm="l2")
-            yield from _vary(unit, "kernel", base, ["dcmlpp"], params=SQUARED | {"base": base})
+            params = SQUARED | {"base": base}
+            yield from _vary(unit, "kernel", f"squared {base}", ["dcmlpp"], params=params)
         if fold.split.given is None:
             for share in SHARES:
                 rows = fold.split.train[: max(round(share * len(fold.split.train)), 2)]
