@@ -177,7 +177,7 @@ def test_data_counts_the_copies(monkeypatch):
 
 
 def test_a_file_never_has_the_name_of_a_known_corpus(tmp_path):
-    names = {"emotions.csv": "emotions.csv", "Tagger.csv": "Tagger.csv", "demo": "demo-file"}
+    names = {"emotions.csv": "emotions.csv", "Overlap.csv": "Overlap.csv", "demo": "demo-file"}
     for file, name in (names | {"mine.csv": "mine"}).items():
         (tmp_path / file).write_text("text,labels\ncod,fish\n")
         assert (load(tmp_path / file).name, load(tmp_path / file).registered) == (name, False)
