@@ -205,7 +205,7 @@ def _pools(
         for lane in lanes:
             for rank in range(k):
                 chosen[int(best[rank, lane])] |= (values[rank, lane] > 0) << lane
-    pools = [[0 for _ in range(0)] for _ in shortlists]
+    pools = [[0 for _ in range(0)] for _ in shortlists]  # Empty lists whose type Numba knows.
     for line in np.flatnonzero(chosen):
         while chosen[line]:
             pools[lowest_bit(chosen[line])].append(line)
