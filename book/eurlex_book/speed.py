@@ -58,6 +58,11 @@ def parts(bench: pd.DataFrame) -> pd.DataFrame:
     return _reported(bench, "Gain from ", "gain")
 
 
+def tagger_parts(bench: pd.DataFrame) -> pd.DataFrame:
+    """The same for each part of Tagger."""
+    return _reported(bench, "Tagger's part: ", "gain")
+
+
 def _reported(bench: pd.DataFrame, start: str, name: str) -> pd.DataFrame:
     rows = bench[bench.name.str.startswith(start) & (bench.status == "reported")]
     rows = rows.set_index(rows.name.str.removeprefix(start)).rename_axis(None)
