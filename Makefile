@@ -74,9 +74,10 @@ bench: peers
 	$(BIN)/eurlex-study bench
 
 # Make all shipped results again. After a stop, it goes on where it was.
-# The untimed steps run two at a time. The timed ones run alone, and need an idle machine.
-UNTIMED := full titles acts benchmarks labels further-work why why-samples precision tagger
-TIMED := costs hashing bench
+# The timed steps come first. They run alone, and need an idle machine. The others run two at a time.
+TIMED := bench tagger-costs costs hashing
+UNTIMED := full titles acts benchmarks labels further-work why why-samples
+UNTIMED += tagger-input tagger-annif tagger-parts precision playoff-parts tagger-french tagger-german
 SAMPLES ?= $(EURLEX_STUDY_DATA)/../samples
 REPRODUCE := $(BIN)/eurlex-study reproduce --out data/results --corpus
 WHY := $(BIN)/eurlex-study reproduce --out data/results/why --corpus
@@ -85,8 +86,8 @@ PAPER := quality,operations,ablations
 TALK := base_learners,quick_voting,homer
 
 results: peers encoder
-	$(MAKE) --jobs=2 $(UNTIMED:%=_build/results/%)
 	$(MAKE) --jobs=1 $(TIMED:%=_build/results/%)
+	$(MAKE) --jobs=2 $(UNTIMED:%=_build/results/%)
 	rm -r _build/results
 
 _build/results/%:
@@ -130,10 +131,19 @@ results-why-samples:
 		--test "$(SAMPLES)/mediamill-reduced/mediamill-reduced-test.arff.xz"
 
 results-precision:
-	$(BENCH) --case playoff-lead,playoff-tail,playoff-other,playoff-untouched,playoff-parts
+	$(BENCH) --case playoff-lead,playoff-tail,playoff-other,playoff-untouched
 
-results-tagger:
-	$(BENCH) --tagger
+results-playoff-parts results-tagger-input results-tagger-german: results-%:
+	$(BENCH) --case $*
+
+results-tagger-annif:
+	$(BENCH) --case tagger-tibkat,tagger-full,tagger-archaeology
+
+results-tagger-parts:
+	$(BENCH) --case tagger-parts,tagger-scores,tagger-promise
+
+results-tagger-french:
+	$(BENCH) --case tagger-french,tagger-act
 
 results-costs:
 	$(REPRODUCE) eurlex-titles --only timing,peak_memory,growth
@@ -146,7 +156,9 @@ results-hashing:
 	$(REPRODUCE) benchmarks --only hashing --folds 3 --detail-folds 3
 
 results-bench:
-	$(BENCH) --case playoff,playoff-tuned,playoff-first-use,playoff-finna,playoff-paper,playoff-large
+	$(BENCH) --case playoff,playoff-tuned,playoff-first-use,playoff-finna,playoff-large
+
+results-tagger-costs:
 	$(BENCH) --case tagger,tagger-encoder,tagger-command
 
 lock: $(READY)

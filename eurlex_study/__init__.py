@@ -13,7 +13,19 @@ if TYPE_CHECKING:
     from eurlex_study import metrics as metrics
     from eurlex_study.corpus import Corpus as Corpus
     from eurlex_study.errors import InputError as InputError
-    from eurlex_study.learners import *  # noqa: F403
+    from eurlex_study.learners.baselines import LabelFrequency as LabelFrequency
+    from eurlex_study.learners.baselines import NaiveBayes as NaiveBayes
+    from eurlex_study.learners.binary_relevance import BinaryRelevance as BinaryRelevance
+    from eurlex_study.learners.centroid import Blend as Blend
+    from eurlex_study.learners.centroid import Centroid as Centroid
+    from eurlex_study.learners.dual_mlpp import DualMLPP as DualMLPP
+    from eurlex_study.learners.homer import HOMER as HOMER
+    from eurlex_study.learners.label_hashing import LabelHashing as LabelHashing
+    from eurlex_study.learners.local_patterns import LocalPatterns as LocalPatterns
+    from eurlex_study.learners.mlpp import MLPP as MLPP
+    from eurlex_study.learners.mmp import MMP as MMP
+    from eurlex_study.learners.perceptron import Perceptron as Perceptron
+    from eurlex_study.learners.playoff import Playoff as Playoff
     from eurlex_study.storage import load_model as load_model
     from eurlex_study.storage import save_model as save_model
     from eurlex_study.text import TextVectorizer as TextVectorizer
@@ -27,8 +39,17 @@ _NAMES_BY_MODULE = {
     "eurlex_data.readers.vocabulary": "read_vocabulary",
     "eurlex_study.corpus": "Corpus",
     "eurlex_study.errors": "InputError",
-    "eurlex_study.learners": "BinaryRelevance Blend Centroid DualMLPP HOMER LabelFrequency "
-    "LabelHashing LocalPatterns MLPP MMP NaiveBayes Perceptron Playoff",
+    "eurlex_study.learners.baselines": "LabelFrequency NaiveBayes",
+    "eurlex_study.learners.binary_relevance": "BinaryRelevance",
+    "eurlex_study.learners.centroid": "Blend Centroid",
+    "eurlex_study.learners.dual_mlpp": "DualMLPP",
+    "eurlex_study.learners.homer": "HOMER",
+    "eurlex_study.learners.label_hashing": "LabelHashing",
+    "eurlex_study.learners.local_patterns": "LocalPatterns",
+    "eurlex_study.learners.mlpp": "MLPP",
+    "eurlex_study.learners.mmp": "MMP",
+    "eurlex_study.learners.perceptron": "Perceptron",
+    "eurlex_study.learners.playoff": "Playoff",
     "eurlex_study.storage": "load_model save_model",
     "eurlex_study.text": "TextVectorizer",
     "eurlex_tagger": "Suggestion Tagger",

@@ -13,6 +13,8 @@ from eurlex_study.errors import InputError
 
 LIKELY = 0.5
 """A guess at a text's language counts if its probability is above this."""
+_SAME = {"no": "nb"}
+"""Norwegian is filed under its written form Bokmål, as most vocabularies have it."""
 _SAMPLE_TEXTS, _FEWEST_GUESSES = 300, 10
 
 
@@ -44,8 +46,7 @@ def language_codes() -> dict[str, str]:
     codes = {name.lower(): code for code, name in names.items()} | {code: code for code in names}
     for alias, code in get_global("language_aliases").items():
         codes[alias] = code.partition("_")[0]
-    # Norwegian is filed under its written form Bokmål, as most vocabularies have it.
-    return {key: "nb" if code == "no" else code for key, code in codes.items()} | {"porter": "en"}
+    return {key: _SAME.get(code, code) for key, code in codes.items()} | {"porter": "en"}
 
 
 @cache
@@ -57,11 +58,13 @@ def _identifier() -> Any:
 
 def rank_languages(text: str) -> list[tuple[str, float]]:
     """The code of each language, and the probability that a text is in it. The best comes first."""
-    return [("nb" if code == "no" else code, chance) for code, chance in _identifier().rank(text)]
+    return [(_SAME.get(code, code), chance) for code, chance in _identifier().rank(text)]
 
 
 def passages(text: str, count: int = 3, length: int = 300) -> list[str]:
     """At most `count` passages of a text, spread from its start to its end."""
+    if 0 < len(text) <= length:
+        return [text]
     count = min(count, -(-len(text) // length))
     starts = np.linspace(0, max(len(text) - length, 0), count).astype(int)
     return [text[start : start + length] for start in starts]
@@ -69,8 +72,11 @@ def passages(text: str, count: int = 3, length: int = 300) -> list[str]:
 
 def guess_language(text: str, among: Collection[str] = ()) -> tuple[str, float]:
     """The likeliest language of a text of any length, and its probability. "zxx" is no language."""
-    ranking = rank_languages(" ".join(passages(text)))
-    return next(guess for guess in ranking if not among or guess[0] in among)
+    sample = " ".join(passages(text))
+    if among:
+        return next(guess for guess in rank_languages(sample) if guess[0] in among)
+    code, chance = _identifier().classify(sample)
+    return _SAME.get(code, code), chance
 
 
 def sample_of(texts: Sequence[str], count: int) -> list[str]:

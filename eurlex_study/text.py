@@ -50,7 +50,7 @@ WORD_RULES = 2
 Version 1 lacks the letters that are typed in two ways, and the stemmers that nltk lacks.
 """
 _LONGEST_STEMMED_WORD = 255
-_MAX_REMEMBERED_WORDS = 1_000_000
+_MAX_REMEMBERED_WORDS, _LONGEST_REMEMBERED_WORD = 1_000_000, 40
 # Unicode normalisation sorts a run of combining marks in quadratic time, so it gets short pieces.
 _PIECE = re.compile(r"(?s).{1,200}\S{0,300}")
 _ANALYSIS = ("ngram_range", "language", "stop_words", "stemmed", "token_pattern")
@@ -148,17 +148,17 @@ def _stemming_function(language: str | None, rules: int) -> Callable[[str], str]
     return SnowballStemmer(name).stem if name in SnowballStemmer.languages else str
 
 
-class _Stems(dict[str, str]):
-    def __init__(self, stem: Callable[[str], str], stop_words: frozenset[str]) -> None:
-        self.stem, self.stop_words = stem, stop_words
+class Remembered(dict[str, Any]):
+    """A function's value for each word. It is worked out only once, unless the word is long."""
 
-    def __missing__(self, word: str) -> str:
-        if len(word) > _LONGEST_STEMMED_WORD:
-            return word
+    def __init__(self, function: Callable[[str], Any]) -> None:
+        self.function = function
+
+    def __missing__(self, word: str) -> Any:
         if len(self) >= _MAX_REMEMBERED_WORDS:
             self.clear()
-        stem = self[word] = "" if word in self.stop_words else self.stem(word)
-        return stem
+        value = self.function(word)
+        return self.setdefault(word, value) if len(word) <= _LONGEST_REMEMBERED_WORD else value
 
 
 @lru_cache(maxsize=8)
@@ -166,7 +166,14 @@ def stemmer(
     language: str | None, stop_words: frozenset[str], rules: int = 1
 ) -> Callable[[str], str]:
     """A function that gives a word's stem, or "" for a stop word. It stems each word only once."""
-    return _Stems(_stemming_function(language, rules), stop_words).__getitem__
+    stem = _stemming_function(language, rules)
+
+    def stem_of(word: str) -> str:
+        if len(word) > _LONGEST_STEMMED_WORD:
+            return word
+        return "" if word in stop_words else stem(word)
+
+    return Remembered(stem_of).__getitem__
 
 
 def count_terms(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from eurlex_bench.cases import CASES, tagger
+from eurlex_bench.cases import CASES
 from eurlex_book.site import wheel
 from eurlex_study import __version__, cli
 
@@ -54,8 +54,7 @@ def test_make_results_runs_just_the_shipped_experiments(steps):
     assert set(made) == shipped and len(made) == len(shipped)
 
 
-def test_make_results_runs_each_case_of_the_benchmark_once(steps):
-    made = []
-    for step in steps["bench"]:
-        made += tagger.UNTIMED if step["tagger"] else step["case"][0].split(",")
-    assert sorted(made) == sorted(CASES)
+def test_make_results_runs_each_shipped_case_of_the_benchmark_once(steps):
+    made = [case for step in steps["bench"] for case in step["case"][0].split(",")]
+    shipped = [path.stem for path in ROOT.glob("data/results/bench-runs/*")]
+    assert sorted(made) == sorted(shipped) and set(made) <= set(CASES)

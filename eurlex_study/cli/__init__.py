@@ -86,4 +86,5 @@ def main() -> None:
         _stop(error.format_message())
     if status == _INTERRUPTED:
         _stop("interrupted", status)
+    gc.freeze()  # Or Python would search all objects for cycles again, as it ends.
     sys.exit(status)

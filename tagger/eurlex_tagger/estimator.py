@@ -387,7 +387,7 @@ class Tagger(BaseEstimator):
         """Apply `conclude` to each text's scores. No text's batch changes its result."""
         check_is_fitted(self)
         texts = inputs.strings(texts, "texts")
-        size = min(self.index_.block_size(), -(-len(texts) // parallel.n_threads(self.n_jobs)))
+        size = min(self.index_.block_size(8), -(-len(texts) // parallel.n_threads(self.n_jobs)))
         with _blas().limit(limits=1, user_api="blas"):
             blocks = self._map(
                 lambda rows: list(map(conclude, score_block(self, texts[rows]))),

@@ -1,7 +1,7 @@
 """What the training documents say about the labels of new documents, a block of them at a time."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,7 +11,16 @@ from scipy.special import expit
 
 from eurlex_study.kernels import matches
 from eurlex_study.kernels.rows import Rows
-from eurlex_tagger.kernels import column_maxima, even_rows, product, rows_of, similarity_by_label
+from eurlex_tagger.kernels import (
+    column_maxima,
+    even_rows,
+    heaviest,
+    large_products,
+    product,
+    rows_of,
+    similarity_by_label,
+    values_at,
+)
 from eurlex_tagger.multilingual.meanings import IN_RULE, Meanings
 from eurlex_tagger.svms import LabelSVMs
 from eurlex_tagger.terms import OPENINGS
@@ -35,7 +44,7 @@ WHOLE = 0.99
 """A text contains a name if it has more than this share of the name's stems."""
 OFTEN = 4
 """A name is mentioned often if it occurs at least this many times."""
-_BLOCK_CELLS, _BLOCK_SIZES = 1 << 17, (4, 32)
+_BLOCK_CELLS, _SMALLEST_BLOCK, _LARGEST_BLOCK = 1 << 17, 4, 32
 
 Columns = dict[str, np.ndarray]
 """Evidence by name. Each array has a row for each document, or broadcasts to that."""
@@ -99,17 +108,11 @@ def ages(n_documents: int) -> np.ndarray:
     return 1 - np.arange(n_documents, dtype=np.float32) / n_documents
 
 
-def _at(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Each row's values at its own `places`."""
-    return values.ravel()[places + np.arange(len(values))[:, None] * values.shape[1]]
-
-
-def _best_first(values: np.ndarray, queries: Sequence[Query], count: int) -> np.ndarray:
+def _best_first(values: np.ndarray, draws: np.ndarray, count: int) -> np.ndarray:
     """Each document's `count` labels with the highest values. Its draw breaks ties."""
-    draws = np.array([query.draw for query in queries])
-    drawn, count = -_at(values, draws), min(count, draws.shape[1])
+    drawn, count = -values_at(values, draws), min(count, draws.shape[1])
     best = np.sort(np.argpartition(drawn, count - 1)[:, :count])
-    return _at(draws, _at(best, np.argsort(_at(drawn, best), kind="stable")))
+    return values_at(draws, values_at(best, np.argsort(values_at(drawn, best), kind="stable")))
 
 
 class TrainingIndex(NamedTuple):
@@ -149,28 +152,36 @@ class TrainingIndex(NamedTuple):
     """Whether the labels that tie with the last examined one are examined too."""
     meanings: Meanings | None = None
 
-    def block_size(self) -> int:
-        """As many documents as keep a column in the processor's cache. Ties differ in number."""
+    def block_size(self, times: int = 1) -> int:
+        """So many `times` the documents that keep a column in the processor's cache.
+
+        Examined ties differ in number, and so allow only one.
+        """
         n_labels = self.Y.shape[1]
         if self.examines_ties and n_labels > self.most_examined:
             return 1
-        return int(np.clip(_BLOCK_CELLS // max(n_labels, self.Y.shape[0] // 8), *_BLOCK_SIZES))
+        size = times * _BLOCK_CELLS // max(n_labels, self.Y.shape[0] // 8)
+        return int(np.clip(size, _SMALLEST_BLOCK, times * _LARGEST_BLOCK))
 
-    def neighbours(self, queries: Sequence[Query]) -> tuple[np.ndarray, np.ndarray, list[Any]]:
-        """The similarity to each document, the least that counts, and the rows that may count."""
+    def neighbours(self, queries: Sequence[Query]) -> tuple[Rows, np.ndarray]:
+        """The similarity to the documents that may count, and the least that does.
+
+        The first documents are always among them, so that there are enough.
+        """
+        share = np.float32(self.least_similarity)
+        postings, n_documents = rows_of(self.postings), self.X.shape[0]
+        return large_products(self._rare_terms(queries), postings, n_documents, share, NEAREST)
+
+    def _rare_terms(self, queries: Sequence[Query]) -> Rows:
         X, starts = _vectors(queries), self.postings.indptr
         rare = starts[X.indices + 1] - starts[X.indices] <= self.most_postings
-        similarity = product(X._replace(data=X.data * rare), self.postings)
-        least = similarity.max(axis=1) * self.least_similarity
-        related = similarity > least[:, None]
-        related[:, :NEAREST] = True  # so that there are always enough
-        return similarity, least, list(map(np.flatnonzero, related))
+        return X._replace(data=X.data * rare)
 
     def examine(self, queries: Sequence[Query]) -> Evidence:
         """The evidence on a block of documents."""
         X, parts, n_labels = _vectors(queries), self.parts, self.Y.shape[1]
         size = np.diff(self.members.indptr).astype(np.float32)
-        similarity, least, related = self.neighbours(queries)
+        related, least = self.neighbours(queries)
         rule = np.tile(0.25 * np.log1p(size) - 3, (len(queries), 1))
         dense: Columns = {}
         if "svm" in parts:
@@ -179,7 +190,7 @@ class TrainingIndex(NamedTuple):
         else:
             rule -= 3
         if "neighbours" in parts:
-            total, fourth, best = similarity_by_label(similarity, least, rows_of(self.Y), n_labels)
+            total, fourth, best = similarity_by_label(related, least, rows_of(self.Y), n_labels)
             dense |= {"centroid": total / self.lengths, "nearest_member": best}
             rule += 2 * dense["centroid"] + 1.5 * best
         if "names" in parts:
@@ -196,63 +207,68 @@ class TrainingIndex(NamedTuple):
         count = self.most_examined
         if self.examines_ties and count < n_labels:
             count = int((rule[0] >= np.partition(rule[0], -count)[-count]).sum())
-        labels = _best_first(rule, queries, count)
-        columns = {name: _at(values, labels) for name, values in (dense | {"rule": rule}).items()}
+        draws = np.array([query.draw for query in queries])
+        labels = _best_first(rule, draws, count)
+        columns = {
+            name: values_at(values, labels) for name, values in (dense | {"rule": rule}).items()
+        }
         columns |= {"frequency": np.log1p(size[labels]), "unseen": size[labels] == 0}
         columns["terms"] = np.log1p(np.diff(X.indptr))[:, None]
         if "svm" in parts:
             columns["svm_low"] = np.arcsinh(20 * (columns["svm"] + 1))
             columns["svm_best"] = dense["svm"].max(axis=1, keepdims=True)
         if "neighbours" in parts:
-            votes = self._votes(similarity, related)
-            columns["mean_similarity"] = _at(total, labels) / np.maximum(size[labels], 1)
-            columns["votes"] = np.sqrt(_at(votes, labels))
-            columns["soft_votes"] = np.sqrt(_at(fourth, labels))
-            columns["nearest"] = similarity.max(axis=1, keepdims=True)
+            votes, columns["nearest"] = self._votes(related)
+            columns["mean_similarity"] = values_at(total, labels) / np.maximum(size[labels], 1)
+            columns["votes"] = np.sqrt(values_at(votes, labels))
+            columns["soft_votes"] = np.sqrt(values_at(fourth, labels))
             columns["all_votes"] = np.log1p(votes.sum(axis=1, keepdims=True))
         if "associations" in parts:
             strongest = column_maxima(X, rows_of(self.associations), n_labels)
             summed = product(X._replace(data=X.data**2), self.associations)
-            columns["best_association"] = _at(strongest, labels)
-            columns["associations"] = np.sqrt(_at(summed, labels))
+            columns["best_association"] = values_at(strongest, labels)
+            columns["associations"] = np.sqrt(values_at(summed, labels))
         if "names" in parts:
             columns["whole_name"] = whole = columns["name_stems"] > WHOLE
             columns["odds_if_named"] = whole * self.mentions[0, labels]
             columns["odds_of_name"] = self.mentions[1, labels]
             columns["name_length"], columns["name_rarity"] = self.thesaurus.rarity[:, labels]
         if "mentions" in parts:
-            columns |= self._mention_columns(found, tfidf, queries, labels)
+            columns |= self._mention_columns(found, tfidf, queries, labels, draws)
         if self.meanings and "meanings" in parts:
             places = np.searchsorted(self.meanings.labels[:-1], labels)
             is_embedded = self.meanings.labels[places] == labels
-            columns |= {name: _at(values, places) * is_embedded for name, values in meant.items()}
+            columns |= {
+                name: values_at(values, places) * is_embedded for name, values in meant.items()
+            }
         if "dates" in parts:
-            fresh = similarity * (1 - AGEING * np.sqrt(ages(similarity.shape[1])))
-            columns["recent_votes"] = np.sqrt(_at(self._votes(fresh, related), labels))
+            kept = 1 - AGEING * np.sqrt(ages(self.X.shape[0]))
+            votes, _ = self._votes(related._replace(data=related.data * kept.take(related.indices)))
+            columns["recent_votes"] = np.sqrt(values_at(votes, labels))
             columns["recent"], columns["very_recent"] = self.recent[:, labels]
-        columns |= self._shortlist_columns(columns["rule"], labels, size, similarity, related)
+        columns |= self._shortlist_columns(columns["rule"], labels, size, queries)
         return Evidence(rule, labels, columns)
 
     def _add_names(self, queries: Sequence[Query], dense: Columns) -> np.ndarray:
         """Add how much of each name the texts have, in any order. Return the fixed rule's part."""
-
-        def shares(part: str, end: int | None) -> np.ndarray:
-            if end is None or max(len(query.stems) for query in queries) > end:
-                found = self.thesaurus.name_shares([query.stems[:end] for query in queries])
-            else:
-                found = whole
-            dense.update({f"{part}_{kind}": own for kind, own in zip(KINDS, found, strict=True)})
-            return found
-
-        stems, pairs, starts = whole = shares("name", None)
-        if "opening" not in self.parts:
+        openings = OPENINGS if "opening" in self.parts else ()
+        found = self.thesaurus.name_shares([query.stems for query in queries], openings)
+        for part, shares in zip(("name", "title", "early"), found, strict=False):
+            dense.update({f"{part}_{kind}": own for kind, own in zip(KINDS, shares, strict=True)})
+        if not openings:
+            ((stems, pairs, starts),) = found
             return 1.2 * stems**2 + 0.5 * pairs + 0.3 * starts**2
-        title, early = shares("title", OPENINGS[0]), shares("early", OPENINGS[1])
+        _, title, early = found
         rule = 0.72 * title[0] ** 2 + 0.3 * title[1] + 0.3 * title[2] ** 2
         return rule + 0.48 * early[0] ** 2 + 0.2 * early[1]
 
     def _mention_columns(
-        self, found: Any, tfidf: np.ndarray, queries: Sequence[Query], labels: np.ndarray
+        self,
+        found: Any,
+        tfidf: np.ndarray,
+        queries: Sequence[Query],
+        labels: np.ndarray,
+        draws: np.ndarray,
     ) -> Columns:
         """How often and how early each name is there word for word."""
         if_anywhere, if_early, if_often, _ = self.mentions[2:, found.labels]
@@ -267,19 +283,19 @@ class TrainingIndex(NamedTuple):
             "odds_if_early": if_early * (found.first < OPENINGS[-1]),
             "odds_if_often": if_often * (found.times >= OFTEN),
         }
-        places = _at(found.dense(np.arange(1, len(found.rows) + 1)), labels).astype(np.intp)
+        places = values_at(found.dense(np.arange(1, len(found.rows) + 1)), labels).astype(np.intp)
         columns = {name: np.append(0, values)[places] for name, values in own.items()}
         columns["mention_rarity"] = self.mentions[-1, labels]
         if "broader" in self.parts:
-            pairs = zip(tfidf, queries, strict=True)
-            top = np.array([matches.largest(own, query.draw, SHORTLIST) for own, query in pairs])
-            belief = _at(tfidf, top) / (_at(tfidf, top).sum(axis=1, keepdims=True) + 1)
+            drawn = even_rows(draws, values_at(tfidf, draws))
+            top = drawn.indices[heaviest(drawn, min(SHORTLIST, draws.shape[1]))].astype(np.intp)
+            belief = values_at(tfidf, top) / (values_at(tfidf, top).sum(axis=1, keepdims=True) + 1)
             for side, support in self.thesaurus.support(top, belief).items():
-                columns[f"mentioned_{side}"] = np.sqrt(np.maximum(_at(support, labels), 0))
+                columns[f"mentioned_{side}"] = np.sqrt(np.maximum(values_at(support, labels), 0))
         return columns
 
     def _shortlist_columns(
-        self, rule: np.ndarray, labels: np.ndarray, size: np.ndarray, *neighbours: Any
+        self, rule: np.ndarray, labels: np.ndarray, size: np.ndarray, queries: Sequence[Query]
     ) -> Columns:
         """What the fixed rule's best labels say about each other, and about the rest."""
         top, odds = labels[:, :SHORTLIST], expit(rule[:, :SHORTLIST])
@@ -290,13 +306,13 @@ class TrainingIndex(NamedTuple):
         if "cooccurrence" in self.parts:
             given_top = product(even_rows(top, share / (size[top] + 1)), self.together)
             with_top = product(even_rows(top, share), self.together)
-            columns["given_top"] = np.sqrt(_at(given_top, labels))
-            columns["top_given"] = np.sqrt(_at(with_top, labels) / (size[labels] + 1))
+            columns["given_top"] = np.sqrt(values_at(given_top, labels))
+            columns["top_given"] = np.sqrt(values_at(with_top, labels) / (size[labels] + 1))
         if "broader" in self.parts:
             for side, support in self.thesaurus.support(top, share).items():
-                columns[f"top_{side}"] = np.sqrt(np.maximum(_at(support, labels), 0))
+                columns[f"top_{side}"] = np.sqrt(np.maximum(values_at(support, labels), 0))
         if "pairs" in self.parts:
-            margins = np.array([*self._play(top, *neighbours)])
+            margins = np.array(list(map(self._play, queries, top.copy())))
             results = np.zeros((3, *labels.shape))
             results[0, :, :SHORTLIST] = np.tanh(2 * margins).mean(axis=2)
             results[1, :, :SHORTLIST] = (margins * share[:, None]).sum(axis=2)
@@ -304,27 +320,32 @@ class TrainingIndex(NamedTuple):
             columns["wins"], columns["mean_margin"], columns["worst_margin"] = results
         return columns
 
-    def _play(self, top: np.ndarray, similarity: np.ndarray, related: Any) -> Iterator[np.ndarray]:
-        for labels, own, rows in zip(top, similarity, related, strict=True):
-            pool, gram, has = self.pair_documents(own, rows, labels.copy())
-            yield matches.play_pairs(gram, own[pool], has, PAIR_C, PAIR_EPOCHS)
+    def _play(self, query: Query, labels: np.ndarray) -> np.ndarray:
+        _, similarity, gram, has = self.pair_documents(query, labels)
+        return matches.play_pairs(gram, similarity, has, PAIR_C, PAIR_EPOCHS)
 
-    def pair_documents(
-        self, similarity: np.ndarray, related: np.ndarray, labels: np.ndarray
-    ) -> tuple[np.ndarray, ...]:
-        """The documents on which the pairs of `labels` train, their inner products and labels."""
+    def pair_documents(self, query: Query, labels: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The documents on which the pairs of `labels` train.
+
+        With them come their similarity to the query, their inner products and their labels.
+        """
+        (similarity,) = product(self._rare_terms([query]), self.postings)
+        related, _ = self.neighbours([query])
         own = matches.nearest_members(similarity, rows_of(self.members), labels, PER_LABEL)
-        pool = np.union1d(matches.largest(similarity, related, NEAREST), own)
+        pool = np.union1d(matches.largest(similarity, related.indices, NEAREST), own)
         gram = matches.inner_products(rows_of(self.X), pool, np.zeros(self.X.shape[1], np.float32))
-        return pool, gram, matches.membership(rows_of(self.Y), pool, labels)
+        return pool, similarity[pool], gram, matches.membership(rows_of(self.Y), pool, labels)
 
-    def _votes(self, similarity: np.ndarray, related: list[np.ndarray]) -> np.ndarray:
-        """Each label's share of the nearest documents, of which the nearer weigh far more."""
-        near = np.array(
-            [matches.largest(*own, VOTERS) for own in zip(similarity, related, strict=True)]
-        )
-        weights = np.exp(SHARPNESS * (_at(similarity, near) - _at(similarity, near[:, :1])))
-        return product(even_rows(near, weights / weights.sum(axis=1, keepdims=True)), self.Y)
+    def _votes(self, related: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Each label's share of the nearest documents, and the similarity of the nearest.
+
+        The nearer documents weigh far more.
+        """
+        places = heaviest(related, min(VOTERS, self.X.shape[0]))
+        near, similarity = related.indices[places], related.data[places]
+        weights = np.exp(SHARPNESS * (similarity - similarity[:, :1]))
+        voters = even_rows(near, weights / weights.sum(axis=1, keepdims=True))
+        return product(voters, self.Y), similarity[:, :1]
 
     def check_shapes(self) -> None:
         """Refuse a stored model whose parts would send a kernel past an array's end."""

@@ -58,8 +58,7 @@ def grounds(
     rivals = [ranking[place] if place < len(ranking) else None for place in places]
     shortlist = scored.examined[:SHORTLIST]
     playing = np.union1d(shortlist, labels + [rival for rival in rivals if rival is not None])
-    (similarity,), _, (related,) = index.neighbours([query])
-    pool, gram, has = index.pair_documents(similarity, related, playing)
+    pool, similarity, gram, has = index.pair_documents(query, playing)
 
     for label, rival in zip(labels, rivals, strict=True):
         terms = query.terms[_strongest(weights[:, label].toarray().ravel() * query.values, WORDS)]
@@ -67,7 +66,7 @@ def grounds(
         words = list(dict.fromkeys(filter(None, [*map(word_of.get, terms), *named])))
         own = has[np.searchsorted(playing, label)]
         signs = own - (1 - own if rival is None else has[np.searchsorted(playing, rival)])
-        margin = matches.train_pair(gram, signs, PAIR_C, PAIR_EPOCHS) * similarity[pool]
+        margin = matches.train_pair(gram, signs, PAIR_C, PAIR_EPOCHS) * similarity
         precedents = [
             Precedent(tagger.ids_[pool[i]], float(margin[i]), tagger.excerpts_[pool[i]])
             for i in _strongest(margin, PRECEDENTS)

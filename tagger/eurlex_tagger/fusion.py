@@ -103,21 +103,28 @@ def fit_fusion(
     if len(evidence) == 0:
         return net
     centre, spread = evidence.mean(axis=0), np.maximum(evidence.std(axis=0), 0.1)
-    parameters = net.weights + net.biases
-    means, squares = ([np.zeros_like(p) for p in parameters] for _ in range(2))
+    # All parameters lie in one array, so that a step of Adam is a few calls.
+    parts = net.weights + net.biases
+    parameters, cuts = np.concatenate(parts, axis=None), np.cumsum([part.size for part in parts])
+    views = [
+        own.reshape(part.shape)
+        for own, part in zip(np.split(parameters, cuts), parts, strict=False)
+    ]
+    net = net._replace(weights=views[: len(net.weights)], biases=views[len(net.weights) :])
+    mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
+    standardised = (evidence - centre) / spread
     steps = int(np.clip(EPOCHS * len(evidence) / BATCH, *STEPS))
     for step in range(1, steps + 1):
         rows = rng.integers(len(evidence), size=BATCH)
-        batch = evidence[rows]
-        values = net.layers((batch - centre) / spread)
-        error = expit(batch[:, 0] + values[-1][:, 0]) - relevant[rows]
+        values = net.layers(standardised.take(rows, axis=0))
+        error = expit(evidence[rows, 0] + values[-1][:, 0]) - relevant[rows]
         gradients = _gradients(net, values, error * weight[rows] / BATCH, DECAY / len(evidence))
         rate = RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        for p, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
-            p -= rate * mean / (np.sqrt(square) + 1e-8)
-            p[np.abs(p) < 1e-12] = 0  # idle units would decay into slow subnormal numbers
+        gradient = np.concatenate(gradients, axis=None)
+        mean += 0.1 * (gradient - mean)
+        square += 0.01 * (gradient**2 - square)
+        parameters -= rate * mean / (np.sqrt(square) + 1e-8)
+        parameters[np.abs(parameters) < 1e-12] = 0  # Idle units would decay into slow subnormals.
     net.weights[0] /= spread[:, None]
     net.biases[0] -= centre @ net.weights[0]
     return net

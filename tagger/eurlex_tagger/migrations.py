@@ -37,8 +37,11 @@ _COLUMNS = """
 class EarlierAnalyzer(Analyzer):
     """The words of recipes 1 and 2: runs of two or more letters or digits, never split."""
 
-    def words(self, text: str) -> list[str]:
-        return _WORD.findall(lower_case(text[: self.max_characters], "NFKC"))
+    def spelled(self, text: str) -> str:
+        return lower_case(text[: self.max_characters], "NFKC")
+
+    def cut(self, spelled: str) -> list[str]:
+        return _WORD.findall(spelled)
 
     def split_unknown(self, text: str, is_known: Callable[[str], bool]) -> str:
         return text

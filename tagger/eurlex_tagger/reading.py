@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from eurlex_tagger.multilingual import bridge
 from eurlex_tagger.multilingual.embedding import opening
 from eurlex_tagger.multilingual.encoder import Encoder, open_encoder, spelled, without_numbers
+from eurlex_tagger.terms import is_word
 
 TITLE_LENGTHS, BODY_LENGTHS, SHORTEST_BODY = 4, 32, 500
 """A title and a body are cut at so many usual training texts, and a body at no fewer stems."""
@@ -34,6 +35,11 @@ class Reading(NamedTuple):
 def read(tagger: Any, text: str) -> Reading:
     """With an encoder, a text that is not in the main language is translated."""
     profile, analyzer = tagger.profile_, tagger.analyzer_
+    stems = analyzer.stems(text)
+    if tagger.embeddings_ is None and len(stems) <= profile.longest:
+        new = filter(is_word, set(stems).difference(tagger.terms_.columns))
+        if all(map(tagger.knows, new)):  # As in most titles: no word is to be mended, or foreign.
+            return Reading([View([stems], tagger.terms_.openings, 1)], None)
     # Pieces of words find the parts of a compound by themselves.
     mended = text if tagger.terms_.has_pieces else analyzer.split_unknown(text, tagger.knows)
     views = _views(tagger, [mended])

@@ -55,7 +55,7 @@ def _score_views(
     readable = [
         at for at, own in enumerate(queries) if len(own.terms) or any(map(tagger.knows, own.stems))
     ]
-    for block in batches(len(readable), tagger.index_.block_size()):
+    for block in batches(len(readable), tagger.index_.block_size(4)):
         evidence = tagger.index_.examine([queries[at] for at in readable[block]])
         results = zip(readable[block], fusion.log_odds(evidence), evidence.labels, strict=True)
         for at, log_odds, examined in results:

@@ -53,7 +53,7 @@ def fit_svms(X: csr_matrix, Y: csr_matrix, in_tree: bool, seed: int, n_jobs: int
         levels.append(csr_matrix((W.data, W.indices, W.indptr), (X.shape[1], n_groups + 1)))
         groups = np.full(n_labels, n_labels + n_groups)
         groups[labels] = n_labels + (np.arange(1, len(used) + 1) * n_groups - 1) // len(used)
-    weights = hstack(levels, format="csr").sorted_indices()
+    weights = hstack(levels, format="csr")
     # The fixed rule counts a label's frequency. A positive bias would count it twice.
     offsets = np.minimum(weights[-1].toarray()[0], 0) * first_round.BIAS - 1
     return LabelSVMs(weights[:-1], offsets.astype(np.float32), groups)

@@ -3,14 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import regex
 from scipy.sparse import csr_matrix, vstack
 
-from eurlex_study.text import UNSPACED, count_terms, fold, scale_rows, stemmer, weigh
+from eurlex_study.text import UNSPACED, Remembered, count_terms, fold, scale_rows, stemmer, weigh
+from eurlex_tagger.counting import count_openings, in_blocks
 
 MAX_CHARACTERS = 40_000
 """How much of a text is read. This and the next limit bound the work for one document."""
@@ -20,7 +22,6 @@ SAMPLE_WORDS = 4_000_000
 """Pairs and pieces are chosen on a sample of about this size, which bounds the index."""
 OPENINGS = (40, 300)
 """A text's first 40 stems, about a title, and its first 300 weigh more than the rest."""
-_TEXTS_AT_ONCE = 1024
 
 # A reference such as 2003/87 is one word: it says which act is amended, and so what about.
 WORD = regex.compile(
@@ -40,9 +41,15 @@ class Analyzer(NamedTuple):
     rules: int = 1
     """The version of the rules for spelling and stemming."""
 
+    def spelled(self, text: str) -> str:
+        """The part of a text that is read, with each word in its one spelling."""
+        return fold(text[: self.max_characters], self.rules)
+
+    def cut(self, spelled: str) -> list[str]:
+        return WORD.findall(spelled)
+
     def words(self, text: str) -> list[str]:
-        """The words, each in its one spelling."""
-        return WORD.findall(fold(text[: self.max_characters], self.rules))
+        return self.cut(self.spelled(text))
 
     def split_unknown(self, text: str, is_known: Callable[[str], bool]) -> str:
         """The text, with each unknown word that consists of two known ones cut in two.
@@ -69,8 +76,18 @@ class Analyzer(NamedTuple):
 
     def stems(self, text: str) -> list[str]:
         """The stems of the words that are not stop words."""
-        stem = stemmer(self.language, self.stop_words, self.rules)
-        return list(filter(None, map(stem, self.words(text))))
+        runs = self.spelled(text).split()
+        return list(chain.from_iterable(map(_stems_between_spaces(self), runs)))
+
+
+@lru_cache(maxsize=8, typed=True)
+def _stems_between_spaces(analyzer: Analyzer) -> Callable[[str], tuple[str, ...]]:
+    """What stands between two spaces recurs, so it is cut and stemmed only once."""
+
+    def stems_in(run: str) -> tuple[str, ...]:
+        return tuple(filter(None, map(analyzer.stem, analyzer.cut(run))))
+
+    return Remembered(stems_in).__getitem__
 
 
 def is_word(word: str) -> bool:
@@ -122,25 +139,23 @@ class Terms(NamedTuple):
 
     def transform(self, stems: Sequence[list[str]]) -> csr_matrix:
         """One vector for each text: the sum of its TF-IDF vector and those of its openings."""
-        blocks = []
-        for start in range(0, max(len(stems), 1), _TEXTS_AT_ONCE):
-            block = stems[start : start + _TEXTS_AT_ONCE]
-            X = self._tfidf(block)
-            long = [own if len(own) > min(self.openings, default=np.inf) else [] for own in block]
-            for end in self.openings:
-                if any(long):
-                    X += self._tfidf([own[:end] for own in long])
-            if most := self.max_document_terms:
-                for row in np.flatnonzero(X.getnnz(axis=1) > most):
-                    values = X.data[X.indptr[row] : X.indptr[row + 1]]
-                    values[np.argsort(-values, kind="stable")[most:]] = 0
-                X.eliminate_zeros()
-            blocks.append(scale_rows(X))
+        blocks = list(map(self._vectors, in_blocks(stems)))
         return blocks[0] if len(blocks) == 1 else vstack(blocks, format="csr")
 
-    def _tfidf(self, stems: Sequence[list[str]]) -> csr_matrix:
-        terms = (own + _derived_terms(own, self.has_pieces) for own in stems)
-        return weigh(count_terms(terms, self.columns), self.weights, sublinear=True, norm="l2")
+    def _vectors(self, stems: Sequence[list[str]]) -> csr_matrix:
+        terms_of = (lambda one: [one, *pieces_of([one])]) if self.has_pieces else lambda one: [one]
+        counts = count_openings(stems, self.columns, terms_of, self.openings)
+        X, *openings = (weigh(own, self.weights, sublinear=True, norm="l2") for own in counts)
+        for opening in openings:
+            is_long = [len(own) > min(self.openings) for own in stems]
+            opening.data *= np.repeat(np.array(is_long, bool), np.diff(opening.indptr))
+            X += opening
+        if most := self.max_document_terms:
+            for row in np.flatnonzero(X.getnnz(axis=1) > most):
+                values = X.data[X.indptr[row] : X.indptr[row + 1]]
+                values[np.argsort(-values, kind="stable")[most:]] = 0
+            X.eliminate_zeros()
+        return scale_rows(X)
 
 
 def _derived_terms(stems: list[str], has_pieces: bool) -> list[str]:

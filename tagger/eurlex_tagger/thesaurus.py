@@ -5,9 +5,10 @@ from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, diags
+from scipy.sparse import csr_matrix, diags, vstack
 
 from eurlex_study.text import count_terms
+from eurlex_tagger.counting import count_openings, in_blocks
 from eurlex_tagger.kernels import even_rows, product, rows_of
 from eurlex_tagger.terms import Analyzer, pairs_of
 
@@ -15,9 +16,19 @@ KINDS = ("stems", "pairs", "starts")
 """A name is looked for by its stems, by its pairs of stems, and by their first four letters."""
 
 
-def name_keys(stems: list[str]) -> set[str]:
-    """What a text and a name can have in common. `ital*` joins Italy and Italian."""
-    return {*stems, *pairs_of(stems), *(f"{stem[:4]}*" for stem in set(stems))}
+def _keys_of(stem: str) -> list[str]:
+    """What a text and a name can have in common, beside pairs. `ital*` joins Italy and Italian."""
+    return [stem, f"{stem[:4]}*"]
+
+
+def _keys_in(
+    stems: Sequence[list[str]], columns: Mapping[str, int], openings: Sequence[int] = ()
+) -> list[csr_matrix]:
+    """0/1: the keys that each text has, and that each of its `openings` has."""
+    found = count_openings(stems, columns, _keys_of, openings)
+    for keys in found:
+        keys.data[:] = 1
+    return found
 
 
 def _kind(key: str) -> str:
@@ -71,11 +82,13 @@ class Thesaurus(NamedTuple):
     phrases: Mapping[str, list[int]] = {}
     """The labels of each stemmed name or alternative name. The start of a name has no labels."""
 
-    def name_shares(self, stems: Sequence[list[str]]) -> np.ndarray:
-        """Kinds by texts by labels: how much of a label's name is somewhere in a text."""
-        keys = count_terms((self.columns.keys() & name_keys(own) for own in stems), self.columns)
-        shares = product(rows_of(keys), self.shares).reshape(len(stems), len(KINDS), -1)
-        return shares.transpose(1, 0, 2).copy()
+    def name_shares(self, stems: Sequence[list[str]], openings: Sequence[int]) -> list[np.ndarray]:
+        """Kinds by texts by labels: how much of a name is in a text, and in each opening."""
+        shape = len(stems), len(KINDS), -1
+        return [
+            product(rows_of(keys), self.shares).reshape(shape).transpose(1, 0, 2)
+            for keys in _keys_in(stems, self.columns, openings)
+        ]
 
     def mentions(self, stems: list[str]) -> list[tuple[int, int, bool]]:
         """The label and the position of each name in a text, and whether it stands by itself."""
@@ -109,10 +122,9 @@ class Thesaurus(NamedTuple):
     def support(self, top: np.ndarray, belief: np.ndarray) -> dict[str, np.ndarray]:
         """How much of a text's `belief` in its `top` labels is below, above and beside a label."""
         rows = even_rows(top, belief)
-        dense = np.zeros((len(top), len(self.with_itself)), np.float32)
-        np.put_along_axis(dense, top, belief, axis=1)
-        beside = (self.groups @ product(rows, self.groups).T).T - dense * self.with_itself
-        below, above = product(rows, self.parents), (self.parents @ dense.T).T
+        beside = product(rows_of(csr_matrix(product(rows, self.groups))), self.groups.T.tocsr())
+        beside[np.arange(len(top))[:, None], top] -= belief * self.with_itself[top]
+        below, above = product(rows, self.parents), product(rows, self.parents.T.tocsr())
         return {"below": below, "above": above, "beside": beside}
 
 
@@ -130,14 +142,14 @@ def fit_thesaurus(
     own_keys = []
     for label, spellings in enumerate(names.values()):
         stemmed = [analyzer.stems(name) if _is_name(name) else [] for name in spellings]
-        own_keys.append(name_keys(stemmed[0]))
+        own_keys.append({*pairs_of(stemmed[0])}.union(*map(_keys_of, stemmed[0])))
         for name in filter(None, dict.fromkeys(map(tuple, stemmed))):
             for start in accumulate(name, "{} {}".format):
                 phrases.setdefault(start, [])
             phrases[" ".join(name)].append(label)
 
     columns = {key: i for i, key in enumerate(sorted(set().union(*own_keys)))}
-    keys = count_terms(map(name_keys, stems), columns)
+    keys = vstack([_keys_in(block, columns)[0] for block in in_blocks(stems)], format="csr")
     idf = 1 + np.log((1 + len(stems)) / (1 + keys.getnnz(axis=0)))
     by_kind = count_terms(
         ([key for key in own if _kind(key) == kind] for kind in KINDS for own in own_keys),

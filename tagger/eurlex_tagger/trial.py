@@ -55,14 +55,19 @@ class Alignment:
 
     def _answers(self, observe: Observer | None, rows: slice) -> tuple[np.ndarray, csr_matrix]:
         classes = self.tagger.classes_
+
+        def with_set(own: TextScores) -> tuple[TextScores, list[str]]:
+            least = self.threshold
+            best = own.assured(len(classes), least) if least else own.label_set()
+            return own, [classes[j] for j in best]
+
         with warnings.catch_warnings(action="ignore", category=UnreadableTextWarning):
-            scored = self.tagger.judge(self.texts[rows], lambda own: own)
+            answers = self.tagger.judge(self.texts[rows], with_set)
+        scored = [own for own, _ in answers]
         scores = np.full((len(scored), self.width), -np.inf, np.float32)
         scores[:, : len(classes)] = [own.log_odds for own in scored]
         scores[:, len(self.names) :] = np.finfo(np.float32).min
-        least = self.threshold
-        sets = (own.assured(len(classes), least) if least else own.label_set() for own in scored)
-        predicted = count_terms(([classes[j] for j in own] for own in sets), self.columns)
+        predicted = count_terms((labels for _, labels in answers), self.columns)
         if observe:
             observe(rows, scored, predicted)
         return scores, self._widened(predicted)

@@ -11,8 +11,16 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from eurlex_study import MLPP, BinaryRelevance, DualMLPP, InputError, load_model, save_model
-from eurlex_study.learners import LabelHashing, LocalPatterns
+from eurlex_study import (
+    MLPP,
+    BinaryRelevance,
+    DualMLPP,
+    InputError,
+    LabelHashing,
+    LocalPatterns,
+    load_model,
+    save_model,
+)
 
 
 def test_two_tables_of_two_buckets_tell_four_labels_apart(monkeypatch):

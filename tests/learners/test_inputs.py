@@ -19,6 +19,7 @@ from eurlex_study import (
     DualMLPP,
     InputError,
     LabelFrequency,
+    LabelHashing,
     NaiveBayes,
     Perceptron,
     TextVectorizer,
@@ -26,7 +27,7 @@ from eurlex_study import (
     load_model,
     save_model,
 )
-from eurlex_study.learners import LabelHashing, base, memory
+from eurlex_study.learners import base, memory
 
 X, Y, T = problem(0, low=0)
 FRAME = pd.DataFrame(Y, columns=list("abcdef"))

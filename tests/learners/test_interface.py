@@ -29,12 +29,14 @@ from eurlex_study import (
     DualMLPP,
     InputError,
     LabelFrequency,
+    LabelHashing,
     NaiveBayes,
     Perceptron,
+    Playoff,
     TextVectorizer,
     load,
 )
-from eurlex_study.learners import LabelHashing, Playoff, memory, parallel
+from eurlex_study.learners import memory, parallel
 
 LEARNERS = [
     LabelFrequency(),

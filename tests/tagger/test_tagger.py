@@ -80,7 +80,7 @@ def test_a_very_common_word_finds_no_neighbours():
     tagger = Tagger().fit(["the cod", "the oil", "the gas"], [["a"], ["b"], ["c"]])
     queries = queries_of([[]], tagger.transform(["the oil"]), 3, 0)
     for most, related in ((3, [True] * 3), (2, [False, True, False])):
-        (similarity,), _, _ = tagger.index_._replace(most_postings=most).neighbours(queries)
+        similarity = tagger.index_._replace(most_postings=most).neighbours(queries)[0].data
         assert (similarity > 0).tolist() == related and similarity.argmax() == 1
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
-from eurlex_study import metrics
-from eurlex_study.learners import BinaryRelevance, Blend, Centroid, DualMLPP
+from eurlex_study import BinaryRelevance, Blend, Centroid, DualMLPP, metrics
 from eurlex_study.learners.centroid import standardised
 from eurlex_study.learners.pairs import row_starts
 from eurlex_study.study.experiments.plan import Plan, Tasks

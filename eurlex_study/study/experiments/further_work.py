@@ -1,6 +1,6 @@
 """The talk's further work. It names these directions and no details, so the designs are ours."""
 
-from eurlex_study.learners import LocalPatterns
+from eurlex_study import LocalPatterns
 from eurlex_study.study.experiments.plan import Plan, Tasks
 from eurlex_study.study.running.machine import median_seconds
 from eurlex_study.study.running.tasks import Task

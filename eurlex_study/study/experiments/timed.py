@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from eurlex_study.corpus import Corpus, label_fields
-from eurlex_study.learners import Learner
+from eurlex_study.learners.base import Learner
 from eurlex_study.study import costs
 from eurlex_study.study.costs import Shape
 from eurlex_study.study.experiments.counts import QUICK_DOCUMENTS, fits, shape_of
