@@ -60,8 +60,8 @@ def test_given_groups_are_trusted_and_only_the_other_texts_are_paired():
 
 
 def test_of_a_corpus_in_one_language_only_a_sample_is_read(monkeypatch):
-    read, rank = [], languages.rank_languages
-    monkeypatch.setattr(languages, "rank_languages", lambda text: read.append(text) or rank(text))
+    read, passages = [], languages.passages
+    monkeypatch.setattr(languages, "passages", lambda text: read.append(text) or passages(text))
     corpus = corpus_of([(FORMS[0].format(n), "a") for n in range(3000)])
     assert corpus.first_of_groups().tolist() == [*range(3000)]
     assert len(read) == translations.SAMPLE
