@@ -99,7 +99,7 @@ def test_chapters_read_a_users_folder_with_their_method(render, tmp_path, monkey
         assert "my_ridge" in page[page.index(table) :].split("\n")[0], table
     page = render("tables", corpus="~/acts.csv", results="~/out")
     assert "my_ridge" in page[page.index("Rankings: all labels") :].split("\n")[0]
-    for chapter, table in (13, "13.8"), (15, "15.8"), (16, "16.6"), (17, "17.9"):
+    for chapter, table in (13, "13.8"), (15, "15.8"), (16, "16.6"), (17, "17.10"):
         page = render(chapter, corpus=path, results="~/out/acts")
         assert "acts (your results)" in page[page.index(f"Table {table}.") :].split("\n")[0]
     with pytest.raises(InputError, match="no results with 4 folds"):
