@@ -11,6 +11,7 @@ import pytest
 import requests
 import uvicorn
 from annif_client import AnnifClient
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from eurlex_data.readers.vocabulary import Concept
@@ -254,6 +255,23 @@ def test_a_silent_client_is_cut_off_but_not_one_that_waits_for_its_answer(model,
             thread.join()
             for client in (waiting, *silent):
                 client.close()
+
+
+def test_an_answer_is_sent_without_waiting_for_the_clients_acknowledgement():
+    server = uvicorn.Server(uvicorn.Config(FastAPI(), http=connections.Connection, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with socket.create_connection(listener.getsockname(), timeout=60) as client:
+                client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                assert client.recv(99).startswith(b"HTTP/1.1")
+                (connection,) = server.server_state.connections
+                accepted = connection.transport.get_extra_info("socket")
+                assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def test_a_port_that_is_taken_gets_one_line(command, model):
