@@ -3,7 +3,7 @@
 import re
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -229,6 +229,18 @@ def test_a_client_that_stalls_in_a_post_does_not_keep_the_server_from_ending(mod
     ended.set()
 
 
+@contextmanager
+def serving_in_a_thread(app, listener):
+    server = uvicorn.Server(uvicorn.Config(app, http=connections.Connection, log_config=None))
+    thread = threading.Thread(target=server.run, args=([listener],))
+    thread.start()
+    try:
+        yield server
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
 def test_a_silent_client_is_cut_off_but_not_one_that_waits_for_its_answer(model, monkeypatch):
     monkeypatch.setattr(connections, "SILENT_SECONDS", 0.5)
     app, others_cut = (
@@ -236,42 +248,34 @@ def test_a_silent_client_is_cut_off_but_not_one_that_waits_for_its_answer(model,
         threading.Event(),
     )
     app.get("/slow")(lambda: others_cut.wait(60))
-    server = uvicorn.Server(uvicorn.Config(app, http=connections.Connection, log_config=None))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         waiting, *silent = (connect(address) for _ in range(4))
         waiting.sendall(b"GET /slow HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
         for client, sent in zip(silent, [b"", HEAD, HEAD + b"\r\ntext=cod"], strict=True):
             client.sendall(sent)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            assert [client.recv(99) for client in silent] == [b""] * 3
-            others_cut.set()
-            assert waiting.recv(99).startswith(b"HTTP/1.1 200")
-        finally:
-            others_cut.set()
-            server.should_exit = True
-            thread.join()
-            for client in (waiting, *silent):
-                client.close()
+        with serving_in_a_thread(app, listener):
+            try:
+                assert [client.recv(99) for client in silent] == [b""] * 3
+                others_cut.set()
+                assert waiting.recv(99).startswith(b"HTTP/1.1 200")
+            finally:
+                others_cut.set()
+                for client in (waiting, *silent):
+                    client.close()
 
 
 def test_an_answer_is_sent_without_waiting_for_the_clients_acknowledgement():
-    server = uvicorn.Server(uvicorn.Config(FastAPI(), http=connections.Connection, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            with socket.create_connection(listener.getsockname(), timeout=60) as client:
-                client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
-                assert client.recv(99).startswith(b"HTTP/1.1")
-                (connection,) = server.server_state.connections
-                accepted = connection.transport.get_extra_info("socket")
-                assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
-        finally:
-            server.should_exit = True
-            thread.join()
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        serving_in_a_thread(FastAPI(), listener) as server,
+        socket.create_connection(listener.getsockname(), timeout=60) as client,
+    ):
+        client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert client.recv(99).startswith(b"HTTP/1.1")
+        (connection,) = server.server_state.connections
+        accepted = connection.transport.get_extra_info("socket")
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_port_that_is_taken_gets_one_line(command, model):

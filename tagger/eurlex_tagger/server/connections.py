@@ -14,8 +14,8 @@ class Connection(H11Protocol):
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        # Or an answer's body waits 40 ms for the client to acknowledge its head. Asyncio does not
-        # set this for a listener from `socket.create_server`.
+        # Send at once. Otherwise an answer's body waits 40 ms for the client to acknowledge the
+        # headers. Asyncio does not set this for a listener from `socket.create_server`.
         transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.silence = self.loop.call_later(SILENT_SECONDS, self._cut_if_unfinished)
 
